@@ -1,0 +1,30 @@
+"""The errors that mean "could not judge"."""
+
+from os import PathLike
+
+
+class FlipgateError(Exception):
+    """Something the user can mend. It reads `path:line: what is wrong. How to fix it.`"""
+
+    def __init__(
+        self, problem: str, *, fix: str = "", path: str | PathLike[str] | None = None, line: int | None = None
+    ) -> None:
+        self.problem = problem
+        self.fix = fix
+        self.path = None if path is None else str(path)
+        self.line = line
+        where = ":".join(str(part) for part in (self.path, line) if part is not None)
+        what = f"{problem.rstrip('.')}. {fix}".rstrip()
+        super().__init__(f"{where}: {what}" if where else what)
+
+
+class InputError(FlipgateError):
+    """Results or a floor that cannot be read, or cannot be used together."""
+
+
+class ConfigError(FlipgateError):
+    """A config key, a flag or an action input that is wrong."""
+
+
+class DriftError(FlipgateError):
+    """The runs of a floor differ by more than their cases' own noise explains. `flipgate floor` exits 1."""

@@ -1,0 +1,1 @@
+"""Report in, text out: terminal, Markdown, HTML and JSON."""

@@ -1,0 +1,87 @@
+"""One arm's results, in arrays: some with an entry per case, some with an entry per attempt."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
+"""Digests that are the same in every process. Zero means unknown."""
+
+Direction = Literal["higher", "lower"]
+Role = Literal["verdict", "score", "cost"]
+"""A harness's own verdict is gated by default, or else every score. Time, cost and token counts never are."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One metric, per attempt."""
+
+    values: Floats
+    """Finite, or NaN where the attempt is unscored or the metric does not apply."""
+    applies: Bools
+    """False where the metric is simply not there. True with a NaN value is an unscored attempt."""
+    direction: Direction = "higher"
+    role: Role = "score"
+    stated: float | None = None
+    """The mean that the file itself states, if it has one."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """An arm: one or more runs over a set of cases. A case has at most one attempt in a run."""
+
+    source: str
+    """The file, folder or glob, as the user named it."""
+    format: str
+
+    # Per case.
+    ids: Sequence[str]
+    """What the user calls each case. Unique."""
+
+    # Per attempt.
+    case: Ints
+    """Index into `ids`."""
+    run: Ints
+    """Index into `runs`."""
+    metrics: Mapping[str, Scores]
+    """The headline metric comes first."""
+
+    runs: Sequence[str] = ("1",)
+    """A name for each run, in an order that does not depend on the order of rows."""
+
+    # Per case, where the files have them.
+    keys: Sequence[str] | None = None
+    """Set when ids are only positions: a unique name for each case that survives a reorder, from its content."""
+    content: Hashes | None = None
+    """Of the input and the expected answer."""
+    fields: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    """Metadata to slice or cluster by. A value is a scalar, a list of tags, or None."""
+    selectors: Sequence[Mapping[str, object]] | None = None
+    """What the harness needs to run just that case."""
+    inputs: Sequence[str | None] | None = None
+    """Kept only on request, like `outputs`."""
+
+    # Per attempt, where the files have them.
+    error: Bools | None = None
+    truncated: Bools | None = None
+    cached: Bools | None = None
+    answer: Hashes | None = None
+    outputs: Sequence[str | None] | None = None
+
+    setup: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Sorted distinct values of `model`, `judge` and `max_tokens`, for those that the files name."""
+    gaps: Sequence[str] = ()
+    """Sentences that say why the files are only part of a run. Any makes a comparison `incomplete`."""
+    notes: Sequence[str] = ()
+    """Sentences on how the files were read, such as why a mean differs from the stated one."""
+
+    @property
+    def stable_ids(self) -> Sequence[str]:
+        """The names under which a floor knows these cases."""
+        return self.ids if self.keys is None else self.keys
