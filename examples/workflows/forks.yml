@@ -1,0 +1,28 @@
+# Goes beside the quick start. A fork's pull request is gated there, but its token cannot comment: this one can.
+name: evals comment
+on: # zizmor: ignore[dangerous-triggers] nothing of the fork's is checked out or run; its results are only read
+  workflow_run:
+    workflows: [evals]
+    types: [completed]
+permissions: {}
+jobs:
+  comment: # not a check to require
+    if: >-
+      github.event.workflow_run.event == 'pull_request' &&
+      github.event.workflow_run.head_repository.id != github.event.repository.id
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read # the base commit's config and floor
+      actions: read # the fork's results and the baseline
+      pull-requests: write # the comment
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          name: flipgate-results
+          path: flipgate-results/ # a folder of its own, so that no file in it can pose as the config
+          run-id: ${{ github.event.workflow_run.id }}
+          github-token: ${{ github.token }}
+      - uses: OWNER/flipgate@v0.1.0
+        with:
+          candidate: flipgate-results/
+          fail-on: never
