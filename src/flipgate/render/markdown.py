@@ -1,0 +1,98 @@
+"""The Markdown report, for a job summary or a comment."""
+
+from collections.abc import Iterator, Sequence
+
+from flipgate.floor import Floor
+from flipgate.phrases import clip, count, number
+from flipgate.render import gfm, layout, wording
+from flipgate.render.blocks import Block, Paragraph, Room, Section, Span, Strong, Text, code, grid, say
+from flipgate.report import Report
+
+SUMMARY_LIMIT = 1_000_000
+"""Bytes. GitHub drops the whole of a step summary that is over 1 MiB."""
+COMMENT_LIMIT = 60_000
+"""Bytes. GitHub refuses a comment of over 65,536 characters, and the marker needs some."""
+
+_SUMMARY_ROOM = Room(cases=100, rows=40, findings=40, case_lists=5, message=2000)
+_COMMENT_ROOMS = (
+    Room(cases=20, rows=12, findings=12, case_lists=3, message=1000),
+    Room(cases=8, rows=6, findings=6, case_lists=1, message=500),
+    Room(cases=2, rows=2, findings=4, case_lists=1, message=200),
+)
+_MOST_NOTICES = 5
+_MOST_FLOOR_METRICS = 40
+_CUT = "The rest is left out for lack of room. The JSON report has all."
+
+
+def render_markdown(
+    report: Report, *, limit: int = SUMMARY_LIMIT, name: str | None = None, notices: Sequence[str] = ()
+) -> str:
+    """At most `limit` bytes of UTF-8. `name` is the suite, and `notices` are the publisher's own remarks."""
+    drafts = _drafts(report, (_SUMMARY_ROOM,) * (limit > COMMENT_LIMIT) + _COMMENT_ROOMS, name, notices)
+    return next((draft for draft in drafts if len(draft.encode()) <= limit), "")
+
+
+def _drafts(report: Report, rooms: Sequence[Room], name: str | None, notices: Sequence[str]) -> Iterator[str]:
+    """Ever shorter reports. Each is whole, so no cut can leave markup open."""
+    focus = wording.find_focus(report)
+    verdict = wording.VERDICTS[report.verdict]
+    heading = _heading(verdict, name, say(": ", wording.reason(report, focus)))
+    footer = Paragraph(wording.provenance(report), quiet=True)
+    for room in rooms:
+        view, sections = layout.lay_out(report, focus, room)
+        view += [Paragraph(say(Strong("Notice:"), " ", clip(text, room.message))) for text in notices[:_MOST_NOTICES]]
+        yield _document(heading, [*view, *sections, footer])
+    for kept in range(len(view), -1, -1):
+        yield _document(heading, [*view[:kept], Paragraph(say(_CUT))])
+    yield _document(say(verdict), [Paragraph(say(_CUT))])
+    yield _document(say(verdict), [])
+
+
+def _heading(title: str, name: str | None, rest: Span | Text = "") -> Text:
+    return say(title, say(" (", code(name), ")") if name else "", rest)
+
+
+def _document(heading: Text, blocks: Sequence[Block | Section]) -> str:
+    return "\n\n".join([f"### {gfm.inline(heading)}", *map(gfm.block, blocks)]) + "\n"
+
+
+def render_markdown_error(message: str, *, name: str | None = None) -> str:
+    """The report when there is no verdict. It fits in a comment."""
+    lines = [line for line in clip(message, 3000).split("\n") if line.strip()]
+    step = say(Strong("Next:"), " Mend this and run the job again. Nothing was compared, so no override applies.")
+    blocks = [*(Paragraph(say(line)) for line in lines), Paragraph(step)]
+    return _document(_heading("Could not judge", name), blocks)
+
+
+def render_markdown_floor(floor: Floor, path: str) -> str:
+    """The summary of a floor that was just measured and written to `path`."""
+    metrics = list(floor.metrics.items())
+    causes = ["judge", "sampling", "truncation", "errors"]
+    table = grid(
+        ["Metric", ">Cases", ">Churn", ">σ", ">Drift", *(f">{cause.capitalize()}" for cause in causes)],
+        (
+            [
+                code(name),
+                *map(number, (len(metric.cases), metric.churn, metric.sigma, metric.drift)),
+                *("" if (n := getattr(metric.sources, cause)) is None else number(n) for cause in causes),
+            ]
+            for name, metric in metrics[:_MOST_FLOOR_METRICS]
+        ),
+    )
+    key = (
+        "Churn is how many cases differ between two identical runs, and the columns after drift give its causes. "
+        "σ is the standard deviation of the net change between two runs: by default a block needs a drop of over 3σ."
+    )
+    remarks = []
+    if len(metrics) > _MOST_FLOOR_METRICS:
+        remarks.append(f"Not shown: {count(len(metrics) - _MOST_FLOOR_METRICS, 'more metric')}. The file has all.")
+    if floor.cached:
+        remarks.append(f"{count(floor.cached, 'attempt')} came from a cache, which hides noise.")
+    elif not any(metric.churn for _, metric in metrics):
+        remarks.append("No case differed between the runs. Check that a response cache was not replayed.")
+    if floor.runs < 5:
+        remarks.append("Five runs or more give a steadier floor.")
+    blocks: list[Block] = [Paragraph(say(Strong("Next:"), " Commit ", code(path), ", so that the gate uses it."))]
+    blocks += [table] if metrics else []
+    blocks += [*(Paragraph(say(remark)) for remark in remarks), Paragraph(say(key), quiet=True)]
+    return _document(say(f"Noise floor measured from {count(floor.runs, 'run')}"), blocks)

@@ -1,0 +1,187 @@
+"""The report's tables."""
+
+from collections.abc import Sequence
+
+from flipgate.phrases import amount, number, p_value, some
+from flipgate.render import figures
+from flipgate.render.blocks import Code, Grid, Span, Strong, Text, code, grid, join, say
+from flipgate.render.wording import ABOUT_THE_CHANGE, TONES
+from flipgate.report import Arm, Change, Finding, Metric, Moved, Report, RunRates, Slice, Table
+
+Outcomes = dict[tuple[str | None, str | None], Finding]
+
+
+def outcomes(report: Report) -> Outcomes:
+    """The most serious finding on each metric and slice, by their names."""
+    telling = (f for f in reversed(report.findings) if f.level != "note" or f.code in ABOUT_THE_CHANGE)
+    return {(finding.metric, finding.slice): finding for finding in telling}
+
+
+def outcome(found: Outcomes, metric: Metric, change: Change) -> Span:
+    if not metric.gated:
+        return "not gated"
+    if isinstance(change, Slice) and not change.tested:
+        return "too small to test"
+    finding = found.get((metric.name, change.name if isinstance(change, Slice) else None))
+    if finding is None:
+        return ""
+    return Strong(finding.code, "good" if finding.code == "improvement" else TONES[finding.level])
+
+
+def two_by_two(metric: Metric, table: Table) -> Grid:
+    worse, better = (Strong(f"{metric.worse:,} worse", "bad" if metric.worse else "plain"), f"{metric.better:,} better")
+    return grid(
+        ["", ">Candidate passes", ">Candidate fails"],
+        [["Baseline passes", f"{table.both_pass:,}", worse], ["Baseline fails", better, f"{table.both_fail:,}"]],
+    )
+
+
+def metric_label(metric: Metric) -> Text:
+    return say(code(metric.name), " (lower is better)" if metric.direction == "lower" else "")
+
+
+def slice_label(part: Slice, metric: Metric) -> Text:
+    several_fields = metric.slices[0].field != metric.slices[-1].field
+    return say(code(f"{part.field}={part.name}" if several_fields else part.name))
+
+
+def changes(title: str, rows: Sequence[tuple[Text, Metric, Change]], found: Outcomes) -> Grid:
+    """One row for each metric or slice."""
+    columns = [
+        title,
+        ">Cases",
+        ">Baseline",
+        ">Candidate",
+        ">Change",
+        ">Noise",
+        ">Worse",
+        ">Better",
+        ">Adj. p",
+        "Result",
+    ]
+    return grid(columns, ([label, *_change_cells(m, change), outcome(found, m, change)] for label, m, change in rows))
+
+
+def _change_cells(metric: Metric, change: Change) -> list[str]:
+    noise = figures.noise(change)
+    tested = change.tested if isinstance(change, Slice) else metric.gated and change.paired > 0
+    return [
+        f"{change.paired:,}",
+        figures.level(change.baseline, metric),
+        figures.level(change.candidate, metric),
+        figures.delta(change, metric),
+        "" if noise is None else f"±{figures.size(noise, metric)}",
+        f"{change.worse:,}",
+        f"{change.better:,}",
+        p_value(change.p_adjusted) if tested else "–",
+    ]
+
+
+def statistics(metrics: Sequence[Metric]) -> Grid:
+    return grid(
+        ["Metric", ">95% interval", ">p", ">Adj. p", ">McNemar p", ">Detectable", ">Churn", ">Unscored"],
+        (
+            [
+                code(m.name),
+                figures.interval(m, m),
+                p_value(m.p_value),
+                p_value(m.p_adjusted) if m.gated else "–",
+                p_value(m.mcnemar_p),
+                "–" if m.detectable is None else figures.size(m.detectable, m) + figures.unit(m),
+                "" if m.floor.churn is None else number(m.floor.churn),
+                f"{m.unscored.baseline:,} → {m.unscored.candidate:,}",
+            ]
+            for m in metrics
+        ),
+    )
+
+
+def rechecks(metrics: Sequence[Metric]) -> Grid:
+    return grid(
+        ["Metric", ">Cases rerun", ">Worse", ">Better", ">p", ">Adj. p", "Outcome"],
+        (
+            [
+                code(metric.name),
+                *(f"{n:,}" for n in (fresh.paired, fresh.worse, fresh.better)),
+                *(p_value(p) for p in (fresh.p_value, fresh.p_adjusted)),
+                fresh.outcome,
+            ]
+            for metric in metrics
+            if (fresh := metric.recheck)
+        ),
+    )
+
+
+def runs(metric: Metric, arms: dict[str, RunRates], most: int) -> Grid:
+    return grid(
+        ["", ">Runs", ">Mean", ">SD", "Each run"],
+        (
+            [
+                name,
+                f"{len(arm.rates):,}",
+                figures.level(arm.mean, metric),
+                "–" if arm.sd is None else figures.size(arm.sd, metric) + figures.unit(metric),
+                some([figures.level(rate, metric) for rate in arm.rates], most),
+            ]
+            for name, arm in arms.items()
+        ),
+    )
+
+
+def standard_error(metric: Metric) -> str:
+    if metric.runs is None or metric.runs.standard_error is None:
+        return ""
+    gap = amount(metric.runs.candidate.mean - metric.runs.baseline.mean, metric.unit_range)
+    error = amount(metric.runs.standard_error, metric.unit_range)
+    return f"The means are {gap} apart, with a standard error of {error}."
+
+
+def cases(metric: Metric, moved: Sequence[Moved], title: str) -> Grid:
+    return grid(
+        [title, ">Baseline", ">Candidate", "Slices", "Notes"],
+        (
+            [
+                code(case.id),
+                figures.score(case.baseline, metric),
+                figures.score(case.candidate, metric),
+                _names(case.slices, 3),
+                _case_notes(case),
+            ]
+            for case in moved
+        ),
+    )
+
+
+def _case_notes(case: Moved) -> Text:
+    history = {"steady": "steady until now", "flaky": "known flaky", "unknown": ""}[case.history]
+    return join([history, "identical answer" if case.same_answer else ""], ", ")
+
+
+def _names(names: Sequence[str], most: int) -> Text:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return say(join([code(name) for name in names[:most]], ", "), more)
+
+
+def named_cases(finding: Finding, most: int) -> Text:
+    return say(
+        Code(finding.code), say(" on ", code(finding.metric)) if finding.metric else "", ": ", _names(finding.ids, most)
+    )
+
+
+def inputs(arms: dict[str, Arm]) -> Grid:
+    return grid(
+        ["", "Source", "Format", ">Cases", ">Runs", ">Errors", ">Truncated", ">Cached"],
+        (
+            [
+                name,
+                code(arm.source),
+                code(arm.format),
+                *("" if n is None else f"{n:,}" for n in (arm.cases, arm.runs, arm.errors, arm.truncated, arm.cached)),
+            ]
+            for name, arm in arms.items()
+        ),
+    )
+
+
+def setup(arm: Arm) -> Text:
+    return join([say(key.replace("_", " ")[:40], " ", _names(values, 3)) for key, values in arm.setup.items()], "; ")

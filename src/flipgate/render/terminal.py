@@ -1,0 +1,122 @@
+"""The report for a terminal or a CI log."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from flipgate.render import layout, wording
+from flipgate.render.blocks import Block, Bullets, Code, Gauge, Grid, Link, Paragraph, Room, Strong, Text, Tone, say
+from flipgate.render.text import printable
+from flipgate.report import Report
+
+_ROOM = Room(cases=8, rows=8, findings=12, case_lists=1, message=1000)
+_BOLD, _DIM, _CYAN = "1", "2", "36"
+_TONES: dict[Tone, str] = {"plain": _BOLD, "good": "1;32", "warn": "1;33", "bad": "1;31"}
+
+Piece = tuple[str, str]
+"""Printable text, and its ANSI style."""
+Line = list[Piece]
+
+
+def render_terminal(report: Report, *, colour: bool = False, width: int = 100) -> str:
+    """Prose wraps at `width`. Ids never do, so that they can be copied."""
+    focus = wording.find_focus(report)
+    view, sections = layout.lay_out(report, focus, _ROOM)
+    verdict = Strong(f"{wording.VERDICTS[report.verdict]}:", wording.TONES[report.verdict])
+    lines = [_pieces(say(verdict, " ", wording.reason(report, focus)), _BOLD)]
+    for block in view:
+        lines += [[], *_block(block, "", width)]
+    for section in sections:
+        lines += [[], [(section.title, _BOLD)]]
+        for position, block in enumerate(section.blocks):
+            lines += (
+                [[]] if position and isinstance(block, Grid) and not _introduces(section.blocks[position - 1]) else []
+            )
+            lines += _block(block, "  ", width)
+    lines += [[], *_block(Paragraph(wording.provenance(report), quiet=True), "", width)]
+    return "".join(_paint(line, colour) + "\n" for line in lines)
+
+
+def _introduces(block: Block) -> bool:
+    return isinstance(block, Paragraph) and not block.quiet
+
+
+def _paint(line: Line, colour: bool) -> str:
+    # Wrapping or joining can put together a workflow command that no piece held.
+    bare = "".join(text for text, _ in line).rstrip()
+    safe = printable(bare)
+    if not colour or safe != bare:
+        return safe
+    return "".join(f"\x1b[{style}m{text}\x1b[0m" if style else text for text, style in _merged(line)).rstrip()
+
+
+def _merged(line: Line) -> Line:
+    merged: Line = []
+    for text, style in line:
+        if merged and merged[-1][1] == style:
+            text = merged.pop()[0] + text
+        merged.append((text, style))
+    return merged
+
+
+def _pieces(text: Text, style: str = "") -> Line:
+    line: Line = []
+    for span in text:
+        match span:
+            case Code(name):
+                line.append((printable(name), _CYAN))
+            case Strong(words, tone):
+                line.append((printable(words), _TONES[tone]))
+            case Link(_, url):
+                line.append((printable(url), style))
+            case _:
+                line += [(part, style) for part in re.split("( )", printable(span)) if part]
+    return line
+
+
+def _columns(line: Line) -> int:
+    """Chinese, Japanese and Korean letters take two columns, and combining marks none."""
+    letters = (char for text, _ in line for char in text if not unicodedata.combining(char))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in letters)
+
+
+def _wrap(pieces: Line, first: str, width: int) -> list[Line]:
+    words: list[Line] = [[]]
+    for piece in pieces:
+        if piece[0] == " ":
+            words.append([])
+        else:
+            words[-1].append(piece)
+    lines: list[Line] = [[(first, ""), *words[0]]]
+    for word in filter(None, words[1:]):
+        if _columns(lines[-1]) + 1 + _columns(word) > width:
+            lines.append([(" " * len(first), ""), *word])
+        else:
+            lines[-1] += [(" ", word[0][1]), *word]
+    return lines
+
+
+def _block(block: Block, indent: str, width: int) -> list[Line]:
+    match block:
+        case Paragraph(text, quiet):
+            return _wrap(_pieces(text, _DIM if quiet else ""), indent, width)
+        case Bullets(items):
+            return [line for item in items for line in _wrap(_pieces(item), f"{indent}- ", width)]
+        case Gauge():
+            return [[(f"  {line}", "")] for line in block.lines()]
+        case Grid():
+            return list(_table(block))
+
+
+def _table(table: Grid) -> Iterator[Line]:
+    rows: Sequence[list[Line]] = [
+        [_pieces(c, _DIM) for c in table.head],
+        *([_pieces(c) for c in r] for r in table.rows),
+    ]
+    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        line: Line = []
+        for cell, room, side in zip(row, widths, table.align, strict=True):
+            gap = (" " * (room - _columns(cell)), "")
+            line += [("  ", ""), *([gap, *cell] if side == "r" else [*cell, gap])]
+        yield line
