@@ -1,0 +1,1 @@
+"""The GitHub Action: the only code that knows GitHub."""

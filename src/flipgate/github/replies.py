@@ -1,0 +1,140 @@
+"""What the API and event payloads say, cut down to the fields that are used."""
+
+import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Time = Annotated[datetime.datetime, Meta(tz=True)]
+
+
+class User(Struct, frozen=True):
+    login: str
+
+
+class Repo(Struct, frozen=True):
+    id: int
+    full_name: str = ""
+
+
+class Sha(Struct, frozen=True):
+    sha: str
+
+
+class Signature(Struct, frozen=True):
+    date: Time | None = None
+
+
+class CommitDetail(Struct, frozen=True):
+    committer: Signature | None = None
+
+
+class GitCommit(Struct, frozen=True):
+    sha: str
+    parents: list[Sha]
+
+
+class Commit(GitCommit, frozen=True):
+    commit: CommitDetail = CommitDetail()
+
+    @property
+    def date(self) -> datetime.datetime | None:
+        return self.commit.committer.date if self.commit.committer else None
+
+
+class Comparison(Struct, frozen=True):
+    merge_base_commit: Sha
+
+
+class Branch(Struct, frozen=True):
+    sha: str = ""
+    ref: str = ""
+    repo: Repo | None = None
+
+
+class Pull(Struct, frozen=True):
+    number: int
+    head: Branch
+    base: Branch = Branch()
+
+
+class Run(Struct, frozen=True):
+    id: int
+    event: str
+    head_sha: str
+    created_at: Time | None = None
+    head_branch: str | None = None
+    head_repository: Repo | None = None
+    path: str = ""
+    workflow_id: int | None = None
+    conclusion: str | None = None
+
+    @property
+    def workflow_file(self) -> str:
+        return workflow_file(self.path)
+
+
+class Runs(Struct, frozen=True):
+    workflow_runs: list[Run]
+
+
+class ArtifactRun(Struct, frozen=True):
+    id: int | None = None
+    head_sha: str | None = None
+    repository_id: int | None = None
+    head_repository_id: int | None = None
+
+
+class Artifact(Struct, frozen=True):
+    id: int
+    name: str
+    created_at: Time | None = None
+    expired: bool = False
+    size_in_bytes: int = 0
+    digest: str | None = None
+    workflow_run: ArtifactRun | None = None
+
+    @property
+    def created(self) -> datetime.datetime:
+        return self.created_at or datetime.datetime.fromtimestamp(0, datetime.UTC)
+
+
+class Artifacts(Struct, frozen=True):
+    artifacts: list[Artifact]
+    total_count: int = 0
+
+
+class Comment(Struct, frozen=True):
+    id: int
+    body: str | None = None
+    user: User | None = None
+
+
+class Label(Struct, frozen=True):
+    name: str | None = None
+
+
+class IssueEvent(Struct, frozen=True):
+    event: str
+    created_at: Time
+    id: int = 0
+    actor: User | None = None
+    label: Label | None = None
+
+
+class Permission(Struct, frozen=True):
+    permission: str
+    role_name: str = ""
+
+
+class Viewer(Struct, frozen=True):
+    viewer: User
+
+
+class ViewerQuery(Struct, frozen=True):
+    data: Viewer
+
+
+def workflow_file(path: str) -> str:
+    """`evals.yml`, from a path that may end in `@ref`."""
+    return path.partition("@")[0].rpartition("/")[2]

@@ -1,0 +1,143 @@
+"""The config and the floor that are in force, which a pull request must not be able to loosen."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from flipgate.errors import ConfigError, FlipgateError
+from flipgate.floor import Floor
+from flipgate.github import workspace
+from flipgate.github.inputs import Inputs, relative
+from flipgate.github.repository import Repository
+from flipgate.policy import CONFIG_FILE, FLOOR_FILE, Policy
+from flipgate.readers.config import parse_config, read_config
+from flipgate.readers.floor_file import parse_floor, read_floor
+
+
+@dataclass(frozen=True)
+class Rules:
+    policy: Policy
+    floor: Floor | None
+    changes: tuple[str, ...] = ()
+    """Files that differ from the ones in force."""
+    proposed: "Rules | None" = None
+    """The first config or floor, added by this change. It applies, unless it would lift a block."""
+
+
+def workspace_policy(inputs: Inputs) -> Policy:
+    path = inputs.config or CONFIG_FILE
+    return read_config(path) if inputs.config or Path(path).exists() else Policy()
+
+
+def named_floor(policy: Policy, config_path: str | None) -> str | None:
+    return relative(Path(config_path or CONFIG_FILE).parent / policy.floor) if policy.floor else None
+
+
+def from_workspace(inputs: Inputs) -> Rules:
+    policy = workspace_policy(inputs)
+    path = inputs.floor or named_floor(policy, inputs.config)
+    return Rules(policy, read_floor(path or FLOOR_FILE) if path or Path(FLOOR_FILE).exists() else None)
+
+
+class BaseCommit:
+    """The base commit's config and floor, beside those of the commit that is judged."""
+
+    def __init__(self, repository: Repository, inputs: Inputs, base: str, judged: str, notices: list[str]) -> None:
+        self._inputs = inputs
+        self._base = base
+        self._judged = judged
+        self._notices = notices
+        self._fetch = cache(repository.file)
+        self._changes: list[str] = []
+
+    @property
+    def has_config(self) -> bool:
+        return self._at(self._base, self._config_path) is not None
+
+    def rules(self) -> Rules:
+        inputs, config_path = self._inputs, self._config_path
+        bare = not self.has_config and self._at(self._base, self._before_move(inputs.floor, FLOOR_FILE)) is None
+
+        config = self._in_force(config_path, named=inputs.config is not None, bare=bare)
+        policy = Policy() if config is None else self._parse_config(config, config_path)
+
+        by_config = named_floor(policy, config_path)
+        floor_path = self._before_move(inputs.floor, by_config or FLOOR_FILE)
+        stored = self._in_force(floor_path, named=bool(inputs.floor or by_config), bare=bare)
+        floor = None if stored is None else parse_floor(stored, self._name(floor_path))
+
+        rules = Rules(policy, floor, tuple(self._changes))
+        if self._changes and bare:
+            return replace(rules, proposed=from_workspace(inputs))
+        if self._changes:
+            self._check_workspace_copies(floor_path)
+        return rules
+
+    @property
+    def _config_path(self) -> str:
+        return self._before_move(self._inputs.config, CONFIG_FILE)
+
+    def _before_move(self, given: str | None, usual: str) -> str:
+        """A change that moves a file from its usual place, and points an input at it, is held to the old one."""
+        if given is None or self._at(self._base, given) is not None:
+            return given or usual
+        moved = self._at(self._base, usual) is not None and self._current(usual) is None
+        return usual if moved else given
+
+    def _in_force(self, path: str, *, named: bool, bare: bool) -> bytes | None:
+        stored = self._at(self._base, path)
+        if stored is not None:
+            if _plain(self._current(path)) != _plain(stored):
+                self._changes.append(path)
+            return stored
+        if not Path(path).is_file():
+            if named:
+                raise ConfigError(
+                    f"is neither in the workspace nor in the base commit, {self._base[:7]}",
+                    fix="Correct the path, which is relative to the repository's root.",
+                    path=path,
+                )
+            return None
+        if (named or bare) and self._made_by_job(path):
+            self._notices.append(f"{path} is not in the repository, so the workspace's copy was used.")
+            return Path(path).read_bytes()
+        self._changes.append(path)
+        return None
+
+    def _made_by_job(self, path: str) -> bool:
+        # Behind a linked folder, a committed file would seem not to be in the repository.
+        behind_link = workspace.is_inside(path) and workspace.first_link(Path(path))
+        return not behind_link and self._at(self._judged, path) is None
+
+    def _current(self, path: str) -> bytes | None:
+        """A file that the workspace lacks may only not have been checked out."""
+        return Path(path).read_bytes() if Path(path).is_file() else self._at(self._judged, path)
+
+    def _at(self, sha: str, path: str) -> bytes | None:
+        return self._fetch(path, sha) if workspace.is_inside(path) else None
+
+    def _name(self, path: str) -> str:
+        return path if self._at(self._base, path) is None else f"{path} at {self._base[:7]}"
+
+    def _parse_config(self, content: bytes, path: str) -> Policy:
+        try:
+            return parse_config(content, self._name(path))
+        except FlipgateError as error:
+            if not self.has_config:
+                raise
+            way_out = "The pull request that mends it needs `config-from: workspace`."
+            raise ConfigError(error.problem, fix=f"{error.fix} {way_out}", path=error.path, line=error.line) from error
+
+    def _check_workspace_copies(self, floor_path: str) -> None:
+        """A broken file does no harm to this verdict, but would stop every later one."""
+        for path, read in ((self._inputs.config or CONFIG_FILE, read_config), (floor_path, read_floor)):
+            try:
+                if Path(path).is_file():
+                    read(path)
+            except FlipgateError as error:
+                self._notices.append(f"Once this is merged, the gate will fail on every pull request. {error}")
+
+
+def _plain(content: bytes | None) -> bytes | None:
+    """A checkout may have other line endings than the repository."""
+    return content and content.replace(b"\r\n", b"\n")
