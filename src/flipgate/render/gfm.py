@@ -26,7 +26,7 @@ _LIST_NUMBER = re.compile(r"^([0-9]+)([.)])(?= |$)")
 
 def _code(text: str) -> str:
     # A comment is found by the marker in its raw text, where a code span would not hide a copy.
-    text = printable(text).replace("<!--", "<!\\--")
+    text = text.replace("<!--", "<!\\--")
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     pad = " " if text.strip(" ") and (text[0] in "` " or text[-1] in "` ") else ""
     return f"{fence}{pad}{text}{pad}{fence}"
@@ -46,7 +46,7 @@ def _word(match: re.Match[str]) -> str:
 def _span(span: Span) -> str:
     match span:
         case Code(text):
-            return _code(text)
+            return _code(printable(text))
         case Strong(text):
             return f"**{_span(text)}**"
         case Link(text, url):

@@ -17,6 +17,10 @@ def outcomes(report: Report) -> Outcomes:
     return {(finding.metric, finding.slice): finding for finding in telling}
 
 
+def is_tested(metric: Metric, change: Change) -> bool:
+    return change.tested if isinstance(change, Slice) else metric.gated and change.paired > 0
+
+
 def outcome(found: Outcomes, metric: Metric, change: Change) -> Span:
     if not metric.gated:
         return "not gated"
@@ -64,7 +68,6 @@ def changes(title: str, rows: Sequence[tuple[Text, Metric, Change]], found: Outc
 
 def _change_cells(metric: Metric, change: Change) -> list[str]:
     noise = figures.noise(change)
-    tested = change.tested if isinstance(change, Slice) else metric.gated and change.paired > 0
     return [
         f"{change.paired:,}",
         figures.level(change.baseline, metric),
@@ -73,7 +76,7 @@ def _change_cells(metric: Metric, change: Change) -> list[str]:
         "" if noise is None else f"±{figures.size(noise, metric)}",
         f"{change.worse:,}",
         f"{change.better:,}",
-        p_value(change.p_adjusted) if tested else "–",
+        p_value(change.p_adjusted) if is_tested(metric, change) else "–",
     ]
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from flipgate.render import layout, wording
 from flipgate.render.blocks import Block, Bullets, Code, Gauge, Grid, Link, Paragraph, Room, Strong, Text, Tone, say
@@ -19,7 +19,7 @@ Line = list[Piece]
 
 
 def render_terminal(report: Report, *, colour: bool = False, width: int = 100) -> str:
-    """Prose wraps at `width`. Ids never do, so that they can be copied."""
+    """Prose and tables wrap at `width`. Ids never do, so that they can be copied."""
     focus = wording.find_focus(report)
     view, sections = layout.lay_out(report, focus, _ROOM)
     verdict = Strong(f"{wording.VERDICTS[report.verdict]}:", wording.TONES[report.verdict])
@@ -105,18 +105,24 @@ def _block(block: Block, indent: str, width: int) -> list[Line]:
         case Gauge():
             return [[(f"  {line}", "")] for line in block.lines()]
         case Grid():
-            return list(_table(block))
+            return _table(block, width)
 
 
-def _table(table: Grid) -> Iterator[Line]:
-    rows: Sequence[list[Line]] = [
-        [_pieces(c, _DIM) for c in table.head],
-        *([_pieces(c) for c in r] for r in table.rows),
+def _table(table: Grid, width: int) -> list[Line]:
+    """Columns that do not fit go on below, beside the first column again."""
+    rows = [[_pieces(cell, _DIM) for cell in table.head], *([_pieces(cell) for cell in row] for row in table.rows)]
+    first, *others = (_column(cells, side) for cells, side in zip(zip(*rows, strict=True), table.align, strict=True))
+    parts = [first]
+    for column in others:
+        if parts[-1] is not first and _columns(parts[-1][0]) + _columns(column[0]) > width:
+            parts.append(first)
+        parts[-1] = [left + right for left, right in zip(parts[-1], column, strict=True)]
+    return [line for part in parts for line in ([], *part)][1:]
+
+
+def _column(cells: Sequence[Line], side: str) -> list[Line]:
+    widest = max(map(_columns, cells))
+    gaps = [(" " * (widest - _columns(cell)), "") for cell in cells]
+    return [
+        [("  ", ""), *([gap, *cell] if side == "r" else [*cell, gap])] for cell, gap in zip(cells, gaps, strict=True)
     ]
-    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        line: Line = []
-        for cell, room, side in zip(row, widths, table.align, strict=True):
-            gap = (" " * (room - _columns(cell)), "")
-            line += [("  ", ""), *([gap, *cell] if side == "r" else [*cell, gap])]
-        yield line
