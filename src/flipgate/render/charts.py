@@ -115,7 +115,7 @@ def _effect(label: Text, metric: Metric, change: Change, scale: Scale, found: ta
         label=label,
         counts=f"{change.worse:,} worse, {change.better:,} better of {change.paired:,}",
         delta=delta,
-        range=f"{figures.level(change.baseline, metric)} → {figures.level(change.candidate, metric)}",
+        range=figures.levels(change, metric),
         p=f"adj. p {p_value(change.p_adjusted)}" if tables.is_tested(metric, change) else "",
         outcome=tables.outcome(found, metric, change),
         description=f"Change {delta}, 95% interval {interval}, {band}",

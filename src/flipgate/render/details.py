@@ -113,7 +113,7 @@ def statistics(report: Report, focus: Focus, room: Room, *, shown: Sequence[Bloc
     if metric.table and metric.paired and (table := tables.two_by_two(metric, metric.table)) not in shown:
         blocks += [*_about(report, metric), table]
     key = (
-        f"A block needs an adjusted p of at most {report.alpha:g} and a drop beyond the noise. "
+        f"A regression needs an adjusted p of at most {report.alpha:g} and a drop beyond the noise. "
         "p is one-sided, McNemar's is two-sided, and the interval is for traffic like these cases. "
         "Unscored cases read baseline → candidate."
     )

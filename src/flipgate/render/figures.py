@@ -10,6 +10,10 @@ def level(value: float | None, metric: Metric) -> str:
     return "–" if value is None else phrases.level(value, metric.unit_range)
 
 
+def levels(change: Change, metric: Metric) -> str:
+    return f"{level(change.baseline, metric)} → {level(change.candidate, metric)}"
+
+
 def signed(value: float | None, metric: Metric) -> str:
     """A change in a mean without its unit: `−8.8` for 8.8 points down."""
     if value is None:

@@ -25,11 +25,12 @@ def outcome(found: Outcomes, metric: Metric, change: Change) -> Span:
     if not metric.gated:
         return "not gated"
     if isinstance(change, Slice) and not change.tested:
-        return "too small to test"
+        return "too small"
     finding = found.get((metric.name, change.name if isinstance(change, Slice) else None))
     if finding is None:
         return ""
-    return Strong(finding.code, "good" if finding.code == "improvement" else TONES[finding.level])
+    tone = "good" if finding.code == "improvement" else TONES[finding.level]
+    return Strong(finding.code.removeprefix("slice-").replace("-", " "), tone)
 
 
 def two_by_two(metric: Metric, table: Table) -> Grid:
@@ -51,18 +52,7 @@ def slice_label(part: Slice, metric: Metric) -> Text:
 
 def changes(title: str, rows: Sequence[tuple[Text, Metric, Change]], found: Outcomes) -> Grid:
     """One row for each metric or slice."""
-    columns = [
-        title,
-        ">Cases",
-        ">Baseline",
-        ">Candidate",
-        ">Change",
-        ">Noise",
-        ">Worse",
-        ">Better",
-        ">Adj. p",
-        "Result",
-    ]
+    columns = [title, ">Cases", ">Mean", ">Change", ">Noise", ">Worse", ">Better", ">Adj. p", "Result"]
     return grid(columns, ([label, *_change_cells(m, change), outcome(found, m, change)] for label, m, change in rows))
 
 
@@ -70,8 +60,7 @@ def _change_cells(metric: Metric, change: Change) -> list[str]:
     noise = figures.noise(change)
     return [
         f"{change.paired:,}",
-        figures.level(change.baseline, metric),
-        figures.level(change.candidate, metric),
+        figures.levels(change, metric),
         figures.delta(change, metric),
         "" if noise is None else f"±{figures.size(noise, metric)}",
         f"{change.worse:,}",

@@ -174,10 +174,10 @@ def _measure(report: Report, metric: Metric) -> Text:
 
 
 def _movement(change: Change, metric: Metric) -> str:
-    before, after = figures.level(change.baseline, metric), figures.level(change.candidate, metric)
     if not change.delta:
-        return f"stayed at {after}"
-    return f"{'fell' if change.delta < 0 else 'rose'} {amount(change.delta, metric.unit_range)} ({before} → {after})"
+        return f"stayed at {figures.level(change.candidate, metric)}"
+    way = "fell" if change.delta < 0 else "rose"
+    return f"{way} {amount(change.delta, metric.unit_range)} ({figures.levels(change, metric)})"
 
 
 def _noise(change: Change, metric: Metric) -> str:
@@ -233,7 +233,9 @@ def provenance(report: Report) -> Text:
 
 
 def _claim(report: Report) -> Text:
-    about = "traffic like these cases" if report.claim == "traffic" else "these cases, not other traffic"
+    # Clusters bring in the sign-flip test, which is the test for traffic.
+    on_traffic = report.claim == "traffic" or report.cluster_by
+    about = "traffic like these cases" if on_traffic else "these cases, not other traffic"
     clusters = say(", clustered by ", code(report.cluster_by)) if report.cluster_by else ()
     vote = ", by each case's majority vote" if report.reduce == "majority" else ""
     return say(f"The verdict is about {about}", clusters, vote, ".")
