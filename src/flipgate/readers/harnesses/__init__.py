@@ -1,0 +1,1 @@
+"""One reader for each eval harness. None imports the harness itself."""

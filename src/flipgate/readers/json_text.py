@@ -1,0 +1,96 @@
+"""JSON and JSON Lines as harnesses write them, which is not always strictly."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from flipgate.readers.text import InputFile
+from flipgate.readers.values import encodable
+from flipgate.results import Ints
+
+T = TypeVar("T")
+
+_decoder = msgspec.json.Decoder()
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def loads(text: str | bytes) -> Any:
+    """Parse JSON. What msgspec refuses goes to the standard library, which takes the NaN and surrogates it writes."""
+    try:
+        return _decoder.decode(text)
+    except msgspec.DecodeError:
+        text = text.decode() if isinstance(text, bytes) else text
+        value = json.loads(text)
+        return _without_surrogates(value) if _SURROGATE.search(text) else value
+
+
+def _without_surrogates(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {encodable(key): _without_surrogates(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_surrogates(item) for item in value]
+    return encodable(value) if isinstance(value, str) else value
+
+
+def parse(file: InputFile, text: str, line: int = 1) -> Any:
+    """Parse text that starts on this line of the file."""
+    try:
+        return loads(text)
+    except json.JSONDecodeError as error:
+        cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        fix = "It looks cut short: let the eval finish, or write the file again." if cut else "Mend that line."
+        if error.msg == "Extra data":
+            fix = "A file holds one JSON document, or one JSON object on each line."
+        problem = f"invalid JSON at column {error.colno}: {error.msg.removesuffix(' at').removesuffix(' starting')}"
+        raise file.error(problem, fix, line + error.lineno - 1) from error
+    except ValueError as error:
+        raise file.error("a number has thousands of digits", "Write it as a string.", line) from error
+    except RecursionError as error:
+        raise file.error("the JSON is nested too deeply", "Check that it is the right file.", line) from error
+
+
+def row_batches(file: InputFile) -> Iterator[tuple[list[dict[str, Any]], Ints]]:
+    """The objects of a JSON Lines file, some at a time, with their line numbers."""
+    decoder = msgspec.json.Decoder(dict[str, Any])
+    for first, block in file.blocks():
+        try:
+            rows = decoder.decode_lines(block)
+        except (msgspec.DecodeError, RecursionError):
+            yield _line_by_line(file, first, block)
+            continue
+        if len(rows) == block.count("\n") + (not block.endswith("\n")):
+            yield rows, np.arange(first, first + len(rows))
+            continue
+        lines = [number for number, text in enumerate(block.split("\n"), first) if text.strip()]
+        yield (rows, np.array(lines, dtype=np.intp)) if len(lines) == len(rows) else _line_by_line(file, first, block)
+
+
+def _line_by_line(file: InputFile, first: int, block: str) -> tuple[list[dict[str, Any]], Ints]:
+    rows, lines = [], []
+    for number, text in enumerate(block.split("\n"), first):
+        # Files that were joined with `cat` have a byte-order mark at each seam.
+        if text := text.removeprefix("\ufeff").strip():
+            row = parse(file, text, number)
+            if not isinstance(row, dict):
+                raise file.error("this line is not a JSON object", "Write one object on each line.", number)
+            rows.append(row)
+            lines.append(number)
+    return rows, np.array(lines, dtype=np.intp)
+
+
+def numbered_rows(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
+    for rows, lines in row_batches(file):
+        yield from zip(lines.tolist(), rows, strict=True)
+
+
+def shaped(value: object, shape: type[T], file: InputFile, what: str, line: int | None = None) -> T:
+    """Check parsed JSON against what a harness is known to write."""
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        fix = "Write the file again; if the harness has changed its format, upgrade flipgate."
+        raise file.error(f"this is not {what} as flipgate knows it: {error}", fix, line) from error

@@ -1,0 +1,22 @@
+"""How large an input may be. docs/results.md states the same figures."""
+
+MB = 1 << 20
+GB = 1 << 30
+
+FILE_BYTES = 32 * GB
+"""A file that is read piece by piece, and all that an archive unpacks to."""
+DOCUMENT_BYTES = 1 * GB
+"""What has to be parsed at once: a JSON document, a member of an archive, a pipe."""
+LINE_CHARACTERS = 64 * MB
+CONFIG_BYTES = 1 * MB
+ARCHIVE_RATIO = 500
+"""Logs compress by a factor of 5 to 100, and bombs by 1,000 or more."""
+NESTING = 100
+"""Of XML and YAML. JSON is read as deep as Python's recursion limit allows, which is more."""
+COLUMNS = 1000
+SCORE_SIZE = 1e100
+"""Sums of squares of such scores stay finite."""
+
+
+def size(n: int) -> str:
+    return f"{n // GB} GB" if n >= GB else f"{n // MB} MB"
