@@ -8,6 +8,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Sequence
+from io import BufferedRandom
 from pathlib import Path
 from typing import IO
 
@@ -16,13 +17,12 @@ from flipgate.github.client import MIB
 from flipgate.github.replies import Artifact
 from flipgate.github.repository import Repository
 from flipgate.phrases import clip
+from flipgate.readers.limits import ARCHIVE_RATIO
 
 MAX_DOWNLOAD_BYTES = 1024 * MIB
 MAX_UNPACKED_BYTES = 2048 * MIB
 """For all the shards of a baseline together."""
 MAX_MEMBERS = 10_000
-MAX_RATIO = 500
-"""Results pack some 5 to 100 times, and a run of one byte 1,000 times."""
 RATIO_FROM_BYTES = 32 * MIB
 INSPECT_MEMBERS = {"header.json", "_journal/start.json"}
 UPLOAD_AGAIN = "Re-run the job that uploads the baseline."
@@ -48,15 +48,12 @@ def fetch(repository: Repository, artifacts: Sequence[Artifact], folder: Path) -
     return sources
 
 
-def _check_digest(artifact: Artifact, download: IO[bytes]) -> None:
+def _check_digest(artifact: Artifact, download: BufferedRandom) -> None:
     """Older uploads, and those on GitHub Enterprise Server, have none."""
     if not artifact.digest:
         return
     download.seek(0)
-    digest = hashlib.sha256()
-    while chunk := download.read(MIB):
-        digest.update(chunk)
-    if artifact.digest.lower() != f"sha256:{digest.hexdigest()}":
+    if artifact.digest.lower() != f"sha256:{hashlib.file_digest(download, 'sha256').hexdigest()}":
         raise _refusal(artifact, "does not match its digest", "Re-run this job.")
 
 
@@ -91,8 +88,8 @@ def _members(artifact: Artifact, archive: zipfile.ZipFile, room: int) -> list[zi
     size = sum(member.file_size for member in members)
     if size > room:
         raise _refusal(artifact, f"unpacks to more than the limit of {MAX_UNPACKED_BYTES // MIB:,} MiB", UPLOAD_LESS)
-    if size > max(RATIO_FROM_BYTES, MAX_RATIO * sum(member.compress_size for member in members)):
-        raise _refusal(artifact, f"unpacks to more than {MAX_RATIO} times its size", UPLOAD_LESS)
+    if size > max(RATIO_FROM_BYTES, ARCHIVE_RATIO * sum(member.compress_size for member in members)):
+        raise _refusal(artifact, f"unpacks to more than {ARCHIVE_RATIO} times its size", UPLOAD_LESS)
     return members
 
 

@@ -9,8 +9,6 @@ from flipgate.github.replies import Comment, Pull
 from flipgate.github.repository import WORKFLOW_BOT, Repository
 
 REMEMBERED_BLOCKS = 30
-HEADER_BYTES = 600
-"""Room for the marker, with the longest name and a full memory."""
 
 
 def block_key(head: str, baseline: str | None) -> str:

@@ -100,6 +100,15 @@ class Event:
         # A schedule or a run by hand changes nothing: it is compared with earlier runs of the same commit.
         return self.judged_sha
 
+    @cached_property
+    def forked_at(self) -> str | None:
+        """Where the judged commit left the base branch, if it may be behind `base_sha`."""
+        return self._merge_base(self.pull) if self._judges_head and self.pull else None
+
+    @property
+    def _judges_head(self) -> bool:
+        return self._trigger is not None or self.name == "pull_request_target"
+
     @property
     def own_runs(self) -> set[int]:
         """The runs that made the candidate, which can never be its baseline."""
@@ -157,13 +166,16 @@ class Event:
         parents = self._repository.commit(sha).parents
         return parents[0].sha if parents else None
 
+    def _merge_base(self, pull: Pull) -> str:
+        return pull.merge_base or self._repository.merge_base(pull.base.sha, pull.head.sha)
+
     def _base_of(self, pull: Pull) -> str:
-        if self._trigger or self.name == "pull_request_target":
+        if self._judges_head:
             # These events do not say which test merge the eval ran on.
             return pull.base.sha
         if self.judged_sha == pull.head.sha:
             # No test merge, as on Gitea. The head's own parent would be the author's to choose.
-            return self._repository.merge_base(pull.base.sha, pull.head.sha)
+            return self._merge_base(pull)
         # The payload's base.sha can lag behind the commit that the test merge was made on.
         return self._first_parent(self.judged_sha) or pull.base.sha
 

@@ -84,7 +84,7 @@ class Judge:
         job = self._job
         if self._base_sha is None:
             return None
-        return BaseCommit(job.repository, job.inputs, self._base_sha, job.event.judged_sha, job.notices)
+        return BaseCommit(job, self._base_sha)
 
     def _rules(self) -> Rules:
         if self._inputs.config_from == "base":
@@ -105,7 +105,7 @@ class Judge:
         upload = search.find()
         if upload is None:
             return self._without_baseline(rules.proposed or rules, search.reason())
-        job.notices += search.passed_over[:3]
+        job.notices += search.passed_over[:2]
         with self._downloaded(upload) as read_baseline:
             comparison = self._compare(rules, read_baseline, upload.origin)
         if search.sharded and (comparison.report.cases.added or upload.run.conclusion != "success"):

@@ -7,7 +7,6 @@ from flipgate import api
 from flipgate.errors import ConfigError, FlipgateError
 from flipgate.github import workspace
 from flipgate.github.client import ApiError
-from flipgate.github.comment import HEADER_BYTES
 from flipgate.github.inputs import CommentMode
 from flipgate.github.job import Job
 from flipgate.github.judge import Judgement
@@ -49,7 +48,7 @@ def publish_report(job: Job, judgement: Judgement) -> None:
     _comment(
         job,
         job.inputs.comment,
-        lambda: render_markdown(report, limit=COMMENT_LIMIT - HEADER_BYTES, name=name, notices=job.notices),
+        lambda: render_markdown(report, limit=COMMENT_LIMIT, name=name, notices=job.notices),
         problem=report.verdict != "pass",
         blocked=judgement.blocked,
     )
@@ -112,7 +111,7 @@ def _comment(
     except ApiError as error:
         fork = error.status in (403, 404) and job.event.has_fork_token
         remark = " A pull request from a fork only ever gets a read-only token." if fork else ""
-        job.notices.append(f"The comment was not posted or updated. {error}{remark}")
+        job.notices.insert(0, f"The comment was not posted or updated. {error}{remark}")
 
 
 def _annotate_notices(job: Job) -> None:

@@ -56,6 +56,8 @@ class Pull(Struct, frozen=True):
     number: int
     head: Branch
     base: Branch = Branch()
+    merge_base: str | None = None
+    """Only Gitea has this, and its comparisons lack it."""
 
 
 class Run(Struct, frozen=True):

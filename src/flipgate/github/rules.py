@@ -8,7 +8,7 @@ from flipgate.errors import ConfigError, FlipgateError
 from flipgate.floor import Floor
 from flipgate.github import workspace
 from flipgate.github.inputs import Inputs, relative
-from flipgate.github.repository import Repository
+from flipgate.github.job import Job
 from flipgate.policy import CONFIG_FILE, FLOOR_FILE, Policy
 from flipgate.readers.config import parse_config, read_config
 from flipgate.readers.floor_file import parse_floor, read_floor
@@ -42,12 +42,12 @@ def from_workspace(inputs: Inputs) -> Rules:
 class BaseCommit:
     """The base commit's config and floor, beside those of the commit that is judged."""
 
-    def __init__(self, repository: Repository, inputs: Inputs, base: str, judged: str, notices: list[str]) -> None:
-        self._inputs = inputs
+    def __init__(self, job: Job, base: str) -> None:
+        self._inputs = job.inputs
+        self._event = job.event
         self._base = base
-        self._judged = judged
-        self._notices = notices
-        self._fetch = cache(repository.file)
+        self._notices = job.notices
+        self._fetch = cache(job.repository.file)
         self._changes: list[str] = []
 
     @property
@@ -87,7 +87,7 @@ class BaseCommit:
     def _in_force(self, path: str, *, named: bool, bare: bool) -> bytes | None:
         stored = self._at(self._base, path)
         if stored is not None:
-            if _plain(self._current(path)) != _plain(stored):
+            if _plain(self._current(path)) != _plain(stored) and not self._only_behind(path):
                 self._changes.append(path)
             return stored
         if not Path(path).is_file():
@@ -104,14 +104,19 @@ class BaseCommit:
         self._changes.append(path)
         return None
 
+    def _only_behind(self, path: str) -> bool:
+        """Whether it is the base branch that changed the file, after a branch that is judged unmerged had left it."""
+        forked_at = self._event.forked_at
+        return forked_at is not None and self._at(forked_at, path) == self._at(self._event.judged_sha, path)
+
     def _made_by_job(self, path: str) -> bool:
         # Behind a linked folder, a committed file would seem not to be in the repository.
         behind_link = workspace.is_inside(path) and workspace.first_link(Path(path))
-        return not behind_link and self._at(self._judged, path) is None
+        return not behind_link and self._at(self._event.judged_sha, path) is None
 
     def _current(self, path: str) -> bytes | None:
         """A file that the workspace lacks may only not have been checked out."""
-        return Path(path).read_bytes() if Path(path).is_file() else self._at(self._judged, path)
+        return Path(path).read_bytes() if Path(path).is_file() else self._at(self._event.judged_sha, path)
 
     def _at(self, sha: str, path: str) -> bytes | None:
         return self._fetch(path, sha) if workspace.is_inside(path) else None
