@@ -17,6 +17,8 @@ TRUSTED_EVENTS = ("push", "schedule")
 WHOLE_LIST = 3 * PAGE_SIZE
 """A repository with more artifacts than this has only its newest page listed."""
 
+END_OF_TIME = datetime.datetime.max.replace(tzinfo=datetime.UTC)
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -46,6 +48,7 @@ class BaselineSearch:
         """Sentences on the uploads that were found and could not be used."""
         self._searched = 0
         self._commits: dict[str, Commit] = {}
+        self._lists_commits = True
         self._listed: list[Artifact] = []
         self._listed_since: datetime.datetime | None = None
         """Older artifacts than this may be missing from the list. None when it is whole."""
@@ -82,7 +85,9 @@ class BaselineSearch:
         for page, last in self._repository.artifact_pages(None if self.sharded else self._pattern):
             self._listed += page.artifacts
             if not last and page.artifacts and max(page.total_count, len(self._listed)) > WHOLE_LIST:
-                self._listed_since = min(artifact.created for artifact in self._listed)
+                # GitHub lists the newest first, but does not promise to.
+                newest_first = self._listed[0].created > self._listed[-1].created
+                self._listed_since = self._listed[-1].created if newest_first else END_OF_TIME
                 return
 
     def _uploads(self) -> Iterator[Upload]:
@@ -121,13 +126,21 @@ class BaselineSearch:
         for artifact in sorted(self._listed, key=_age_order, reverse=True):
             run = artifact.workflow_run
             # Leaving out forks here only saves calls: `_trusted` decides.
-            ours = run and run.head_sha == sha and run.head_repository_id in (None, run.repository_id)
-            if ours and run and run.id and run.id not in self._event.own_runs and self._matches(artifact):
+            ours = run and (run.repository_id is None or run.head_repository_id in (None, run.repository_id))
+            if (
+                ours
+                and run
+                and run.head_sha == sha
+                and run.id
+                and run.id not in self._event.own_runs
+                and self._matches(artifact)
+            ):
                 by_run.setdefault(run.id, []).append(artifact)
         return by_run
 
     def _list_covers(self, sha: str) -> bool:
-        if any(artifact.workflow_run is None and self._matches(artifact) for artifact in self._listed):
+        runs = [artifact.workflow_run for artifact in self._listed if self._matches(artifact)]
+        if not all(run and run.id and run.head_sha for run in runs):
             return False
         if self._listed_since is None:
             return True
@@ -157,15 +170,14 @@ class BaselineSearch:
         return [newest[name] for name in sorted(newest)]
 
     def _commit(self, sha: str) -> Commit:
-        if sha not in self._commits:
+        if sha not in self._commits and self._lists_commits:
             try:
                 self._commits |= {commit.sha: commit for commit in self._repository.history(sha)}
-            except ApiError as error:
-                # The single commit below either stands in for the list, or fails and says why.
-                if error.status != 404:
-                    raise
+            except ApiError:
+                # The list only saves calls. The single commit below stands in for it, or fails and says why.
+                self._lists_commits = False
         if sha not in self._commits:
-            self._commits[sha] = Commit(sha, self._repository.commit(sha).parents)
+            self._commits[sha] = Commit(self._repository.commit(sha).parents, sha)
         return self._commits[sha]
 
 

@@ -24,6 +24,7 @@ MAX_REPLY_BYTES = 100 * MIB
 MAX_PAGES = 100
 MAX_REDIRECTS = 5
 REDIRECTS = (301, 302, 303, 307, 308)
+NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 THROTTLE_WAIT = 60
 """What GitHub asks of a throttled client when it names no time."""
 
@@ -55,6 +56,7 @@ class Call:
     method: str = "GET"
     body: Mapping[str, str] | None = None
     accept: str = "application/vnd.github+json"
+    leads_to_download: bool = False
 
 
 @dataclass(frozen=True)
@@ -147,12 +149,15 @@ class Client:
                 return urljoin(response.url, link["url"]) if link else None
         except (requests.Timeout, urllib3.exceptions.TimeoutError):
             raise TransientError(call, f"no answer in {self._patience.timeout:g} seconds") from None
+        except ValueError:
+            raise ApiError(call, "GITHUB_API_URL, or an address in the reply, is not a URL") from None
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             raise TransientError(call, f"the connection failed ({type(error).__name__})") from None
 
     def _follow(self, call: Call) -> requests.Response:
         url, query = (self.root + call.url if call.url.startswith("/") else call.url), call.query
         headers = {"Accept": call.accept, "User-Agent": f"flipgate/{__version__}", "X-GitHub-Api-Version": "2022-11-28"}
+        signed = False
         for _ in range(MAX_REDIRECTS):
             response = self._session.request(
                 call.method,
@@ -160,7 +165,7 @@ class Client:
                 params=query,
                 json=call.body,
                 headers=headers,
-                auth=self._authorise,
+                auth=_anonymous if signed else self._authorise,
                 timeout=self._patience.timeout,
                 allow_redirects=False,
                 stream=True,
@@ -168,11 +173,13 @@ class Client:
             if response.status_code not in REDIRECTS or "Location" not in response.headers:
                 return response
             response.close()
+            # The other codes are for a renamed repository. A download's URL gets no token even on the API's host.
+            signed |= call.leads_to_download and response.status_code in (302, 303)
             url, query = urljoin(url, response.headers["Location"]), None
         raise ApiError(call, "too many redirects")
 
     def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        if self._token and self._is_api(request.url or ""):
+        if self._is_api(request.url or ""):
             request.headers["Authorization"] = f"Bearer {self._token}"
         return request
 
@@ -193,7 +200,7 @@ class Client:
 
     def _failure(self, call: Call, response: requests.Response, body: bytes) -> ApiError:
         status = response.status_code
-        if not self._is_api(response.url):
+        if "Authorization" not in response.request.headers:
             return TransientError(call, f"the download host answered {status}", _retry_after(response))
         message = _message(body)
         cause = f"GitHub answered {status}" + (f" ({clip(message, 200)})" if message else "")
@@ -201,7 +208,7 @@ class Client:
             return TransientError(call, f"{cause}, which is a rate limit", wait)
         if status >= 500 or status == 408:
             return TransientError(call, cause, _retry_after(response))
-        if status == 401 or (status in (403, 404) and not self._token):
+        if status == 401:
             fix = f"Set github-token to a valid token with `{call.permission}`."
         elif status in (403, 404):
             # GitHub says 404 for what a token may not see.
@@ -216,10 +223,15 @@ class _Session(requests.Session):
         """Even with redirects off, requests would read a redirect's whole body, with no limit on size or time."""
 
 
+def _anonymous(request: requests.PreparedRequest) -> requests.PreparedRequest:
+    """Given no `auth` at all, requests would look for one in .netrc."""
+    return request
+
+
 def decode(call: Call, reply: Reply, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(reply.content, type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except NOT_JSON as error:
         raise ApiError(call, f"the reply is not what GitHub's API sends ({error})") from None
 
 
@@ -235,7 +247,7 @@ class _Complaint(msgspec.Struct):
 def _message(body: bytes) -> str:
     try:
         return msgspec.json.decode(body, type=_Complaint).message
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except NOT_JSON:
         return ""
 
 

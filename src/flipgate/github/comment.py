@@ -36,12 +36,19 @@ class StickyComment:
         return [key for match in matches if match for key in match[1].split()]
 
     def head_moved(self) -> bool:
-        return self._repository.pull(self._pull.number).head.sha != self._pull.head.sha
+        try:
+            return self._repository.head_of(self._pull.number) != self._pull.head.sha
+        except ApiError:
+            # With no comment yet, there is no newer verdict to overwrite.
+            if self.existing:
+                raise
+            return False
 
-    def write(self, markdown: str, blocked: str | None) -> None:
+    def write(self, markdown: str, blocked: str | None, run_url: str | None) -> None:
         blocks = list(dict.fromkeys(self.blocks + ([blocked] if blocked else [])))[-REMEMBERED_BLOCKS:]
         memory = f"<!-- blocked: {' '.join(blocks)} -->\n" if blocks else ""
-        body = f"{self._marker}\n{memory}\n{markdown}"
+        link = f" [The run]({run_url}) has the full summary." if run_url else ""
+        body = f"{self._marker}\n{memory}\n{markdown}\n<sub>For commit {self._pull.head.sha[:7]}.{link}</sub>\n"
         if not self._edit(self.existing, body):
             self._post(body)
 

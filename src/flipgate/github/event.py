@@ -89,13 +89,15 @@ class Event:
         if self.in_queue:
             return self._group.base_sha
         if self.pull:
-            return self._base_of(self.pull)
+            if base := self._base_of(self.pull):
+                return base
+            raise FlipgateError("The event does not name the pull request's base commit")
         is_tag = self._environ.get("GITHUB_REF", "").startswith("refs/tags/")
         before = self._payload.before or ""
         if self.name == "push" and not is_tag and not self._payload.forced and before.strip("0"):
             # Not the first parent, which in a push of several commits is one of them.
             return before
-        if self.name == "push" or is_tag or self._trigger:
+        if self.name in ("push", *PULL_EVENTS) or is_tag or self._trigger:
             return self._first_parent(self.judged_sha)
         # A schedule or a run by hand changes nothing: it is compared with earlier runs of the same commit.
         return self.judged_sha
@@ -135,13 +137,8 @@ class Event:
         return str(run.workflow_id) if run and run.workflow_id else None
 
     def is_this_repository(self, repo: Repo | None) -> bool:
-        if repo is None:
-            return False
-        if self._payload.repository:
-            return repo.id == self._payload.repository.id
-        if known := self._environ.get("GITHUB_REPOSITORY_ID"):
-            return str(repo.id) == known
-        return repo.full_name.lower() == self._repository.full_name.lower()
+        known = (self._payload.repository or Repo()).id or self._number("GITHUB_REPOSITORY_ID")
+        return Repo(known, self._repository.full_name).is_same(repo)
 
     @property
     def has_fork_token(self) -> bool:
@@ -152,8 +149,15 @@ class Event:
         return f"{server.rstrip('/')}/{self._repository.full_name}/actions/runs/{run_id}"
 
     @property
+    def own_url(self) -> str | None:
+        return self.run_url(self._run_id) if self._run_id else None
+
+    @property
     def _run_id(self) -> int | None:
-        text = self._environ.get("GITHUB_RUN_ID", "")
+        return self._number("GITHUB_RUN_ID")
+
+    def _number(self, variable: str) -> int | None:
+        text = self._environ.get(variable, "")
         return int(text) if text.isdecimal() else None
 
     @property
@@ -184,9 +188,7 @@ class Event:
         source = run.head_repository
         pulls = self._repository.open_pulls(source.full_name.partition("/")[0], run.head_branch or "") if source else []
         matching = [
-            pull
-            for pull in pulls
-            if source and pull.head.repo and (pull.head.repo.id, pull.head.sha) == (source.id, run.head_sha)
+            pull for pull in pulls if source and source.is_same(pull.head.repo) and pull.head.sha == run.head_sha
         ]
         if len(matching) != 1:
             raise FlipgateError(

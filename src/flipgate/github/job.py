@@ -17,7 +17,7 @@ class Job:
     def __init__(self, environ: Mapping[str, str], patience: Patience) -> None:
         self.inputs = Inputs(environ)
         self.runner = Runner(environ, self.inputs.token)
-        client = Client(environ.get("GITHUB_API_URL") or "https://api.github.com", self.inputs.token, patience)
+        client = Client(environ.get("GITHUB_API_URL", ""), self.inputs.token, patience)
         self.repository = Repository(client, environ.get("GITHUB_REPOSITORY", ""))
         self.event = Event(environ, self.repository)
         self.notices: list[str] = []
@@ -25,7 +25,7 @@ class Job:
 
     @property
     def can_call(self) -> bool:
-        return bool(self.inputs.token and self.repository.full_name)
+        return bool(self.inputs.token and self.repository.client.root and self.repository.full_name)
 
     @property
     def on_pull(self) -> bool:

@@ -16,6 +16,7 @@ from flipgate.github import archive, override
 from flipgate.github.baseline import BaselineSearch, Upload
 from flipgate.github.client import ApiError
 from flipgate.github.comment import block_key
+from flipgate.github.event import PULL_EVENTS
 from flipgate.github.job import Job
 from flipgate.github.rules import BaseCommit, Rules, from_workspace
 from flipgate.phrases import count, some
@@ -61,7 +62,15 @@ class Judge:
             origin = comparison.context.origin
             return self._with_history(comparison, origin.sha if origin else None)
         comparison = self._compare(rules, lambda policy: self._read(self._inputs.baseline, policy))
-        return self._with_history(comparison, self._base_sha)
+        return self._with_history(comparison, self._base_sha_if_known())
+
+    def _base_sha_if_known(self) -> str | None:
+        """A verdict on local files, under the workspace's config, stands without the API."""
+        try:
+            return self._base_sha
+        except ApiError as error:
+            self._job.notices.append(f"The base commit is unknown. {error}")
+            return None
 
     @cached_property
     def _labels(self) -> list[str]:
@@ -81,19 +90,23 @@ class Judge:
 
     @cached_property
     def _base(self) -> BaseCommit | None:
-        job = self._job
-        if self._base_sha is None:
-            return None
-        return BaseCommit(job, self._base_sha)
+        return BaseCommit(self._job, self._base_sha) if self._base_sha else None
 
     def _rules(self) -> Rules:
-        if self._inputs.config_from == "base":
+        if self._inputs.config_from == "workspace":
+            return from_workspace(self._inputs)
+        try:
             if self._base:
                 return self._base.rules()
-            if not self._job.can_call and (self._job.event.is_pull or self._job.event.in_queue):
-                self._job.notices.append(
-                    "With no github-token, the config and the floor are the workspace's, not the base commit's."
-                )
+        except ApiError as error:
+            if self._looks_up:
+                raise
+            way_out = "A local baseline needs this only for the base commit's config: see the input config-from."
+            raise FlipgateError(error.problem, fix=f"{error.fix} {way_out}".strip()) from error
+        if not self._job.can_call and self._job.event.name in (*PULL_EVENTS, "merge_group"):
+            self._job.notices.append(
+                "With no github-token, the config and the floor are the workspace's, not the base commit's."
+            )
         return from_workspace(self._inputs)
 
     def _against_artifact(self, rules: Rules) -> Comparison:
@@ -140,15 +153,20 @@ class Judge:
     def _compare(self, rules: Rules, read_baseline: ReadBaseline, origin: Origin | None = None) -> Comparison:
         if rules.proposed is None:
             return self._compare_under(rules, read_baseline, origin)
-        proposed = self._compare_under(rules.proposed, read_baseline, origin)
-        if proposed.report.verdict != "block":
+        comparison = self._compare_under(rules.proposed, read_baseline, origin)
+        notice = f"The base commit has no config or floor, so this used the new {some(rules.changes)}."
+        if comparison.report.verdict != "block" and self._would_block(rules, read_baseline):
+            comparison = self._compare_under(rules.proposed.flagged(rules.changes), read_baseline, origin)
+            notice += " Under the defaults, it would have been blocked."
+        self._job.notices.append(notice)
+        return comparison
+
+    def _would_block(self, rules: Rules, read_baseline: ReadBaseline) -> bool:
+        try:
+            return self._compare_under(rules, read_baseline, None).report.verdict == "block"
+        except FlipgateError:
             # Results that cannot be read without the new config were never gated without it.
-            with contextlib.suppress(FlipgateError):
-                held = self._compare_under(rules, read_baseline, origin)
-                if held.report.verdict == "block":
-                    return held
-        self._job.notices.append(f"The base commit has no config or floor, so this used {some(rules.changes)}.")
-        return proposed
+            return False
 
     def _compare_under(self, rules: Rules, read_baseline: ReadBaseline, origin: Origin | None) -> Comparison:
         inputs = self._inputs

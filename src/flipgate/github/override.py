@@ -56,7 +56,7 @@ def decide(repository: Repository, event: Event, accepted: list[str]) -> Decisio
 def _verify(repository: Repository, event: Event, pull: Pull, label: str) -> Override:
     events = sorted(repository.events(pull.number), key=lambda item: (item.created_at, item.id))
     changes = [item for item in events if item.event in ("labeled", "unlabeled") and _is_about(item, label)]
-    if not changes or changes[-1].event != "labeled" or changes[-1].actor is None:
+    if not changes or changes[-1].event != "labeled" or not (changes[-1].actor and changes[-1].actor.login):
         raise Refused(f"GitHub does not say who added it. {ADD_AGAIN}")
     actor, at = changes[-1].actor.login, changes[-1].created_at
     _check_permission(repository, actor)
@@ -89,14 +89,14 @@ def _check_head(repository: Repository, event: Event, pull: Pull, labelled: date
     A label outlives later pushes, and a commit's date is its author's to set. A run's date is the server's.
     """
     workflow, source = event.workflow(), pull.head.repo
-    if workflow is None or source is None:
-        raise Refused("It cannot be tied to a commit, since the workflow or the pull request's repository is unknown.")
+    if source is None:
+        raise Refused("It cannot be tied to a commit, since the pull request's repository is gone.")
     earlier = [
         (run.created_at, run.head_sha)
         for run in repository.runs(workflow, event=event.pull_runs_event, branch=pull.head.ref)
         if (run.event, run.head_branch) == (event.pull_runs_event, pull.head.ref)
-        and (run.head_repository and run.head_repository.id == source.id)
-        and (not run.path or workflow in (run.workflow_file, str(run.workflow_id)))
+        and source.is_same(run.head_repository)
+        and (not run.path or workflow in (None, run.workflow_file, str(run.workflow_id)))
         and (run.created_at and run.created_at < labelled)
     ]
     if not earlier:

@@ -107,7 +107,7 @@ def _comment(
         if comment.head_moved():
             job.notices.append("The comment was left alone, since the pull request has a newer commit.")
         else:
-            comment.write(job.runner.hide_token(render()), blocked)
+            comment.write(job.runner.hide_token(render()), blocked, job.event.own_url)
     except ApiError as error:
         fork = error.status in (403, 404) and job.event.has_fork_token
         remark = " A pull request from a fork only ever gets a read-only token." if fork else ""

@@ -9,12 +9,18 @@ Time = Annotated[datetime.datetime, Meta(tz=True)]
 
 
 class User(Struct, frozen=True):
-    login: str
+    login: str = ""
 
 
 class Repo(Struct, frozen=True):
-    id: int
+    id: int | None = None
     full_name: str = ""
+
+    def is_same(self, other: "Repo | None") -> bool:
+        """By id where both have one, since a name can pass to another repository."""
+        if other and self.id is not None and other.id is not None:
+            return self.id == other.id
+        return bool(other and self.full_name and self.full_name.lower() == other.full_name.lower())
 
 
 class Sha(Struct, frozen=True):
@@ -30,11 +36,11 @@ class CommitDetail(Struct, frozen=True):
 
 
 class GitCommit(Struct, frozen=True):
-    sha: str
     parents: list[Sha]
 
 
 class Commit(GitCommit, frozen=True):
+    sha: str
     commit: CommitDetail = CommitDetail()
 
     @property
@@ -54,10 +60,14 @@ class Branch(Struct, frozen=True):
 
 class Pull(Struct, frozen=True):
     number: int
-    head: Branch
+    head: Branch = Branch()
     base: Branch = Branch()
     merge_base: str | None = None
     """Only Gitea has this, and its comparisons lack it."""
+
+
+class PullHead(Struct, frozen=True):
+    head: Sha
 
 
 class Run(Struct, frozen=True):
@@ -67,13 +77,13 @@ class Run(Struct, frozen=True):
     created_at: Time | None = None
     head_branch: str | None = None
     head_repository: Repo | None = None
-    path: str = ""
+    path: str | None = None
     workflow_id: int | None = None
     conclusion: str | None = None
 
     @property
     def workflow_file(self) -> str:
-        return workflow_file(self.path)
+        return workflow_file(self.path or "")
 
 
 class Runs(Struct, frozen=True):
@@ -126,7 +136,7 @@ class IssueEvent(Struct, frozen=True):
 
 class Permission(Struct, frozen=True):
     permission: str
-    role_name: str = ""
+    role_name: str | None = None
 
 
 class Viewer(Struct, frozen=True):

@@ -9,7 +9,7 @@ import msgspec
 
 from flipgate.errors import ConfigError
 from flipgate.github import replies
-from flipgate.github.client import ApiError, Call, Client
+from flipgate.github.client import NOT_JSON, ApiError, Call, Client
 
 T = TypeVar("T")
 
@@ -91,7 +91,7 @@ class Repository:
             raise ConfigError(f"is a folder or a list at {sha[:7]}", fix="Name a config or floor file.", path=path)
         try:
             encoded = msgspec.json.decode(content, type=_Encoded)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except NOT_JSON:
             return content
         if encoded.encoding != "base64":
             raise ApiError(call, "the server left its content out")
@@ -120,13 +120,18 @@ class Repository:
         return [artifact for page, _ in pages for artifact in page.artifacts]
 
     def download(self, artifact: replies.Artifact, file: IO[bytes], limit: int) -> None:
-        call = self._call(f"download the artifact {artifact.name}", ACTIONS, f"actions/artifacts/{artifact.id}/zip")
+        url = self._url(f"actions/artifacts/{artifact.id}/zip")
+        call = Call(f"download the artifact {artifact.name}", ACTIONS, url, leads_to_download=True)
         self.client.download(call, file, limit)
 
     # Pull requests.
 
     def pull(self, number: int) -> replies.Pull:
         return self.client.get(self._call(f"read pull request {number}", PULLS, f"pulls/{number}"), replies.Pull)
+
+    def head_of(self, number: int) -> str:
+        call = self._call(f"read pull request {number}", PULLS, f"pulls/{number}")
+        return self.client.get(call, replies.PullHead).head.sha
 
     def open_pulls(self, owner: str, branch: str) -> list[replies.Pull]:
         head = f"{owner}:{branch}"

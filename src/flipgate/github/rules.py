@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from msgspec import structs
+
 from flipgate.errors import ConfigError, FlipgateError
 from flipgate.floor import Floor
 from flipgate.github import workspace
@@ -21,7 +23,12 @@ class Rules:
     changes: tuple[str, ...] = ()
     """Files that differ from the ones in force."""
     proposed: "Rules | None" = None
-    """The first config or floor, added by this change. It applies, unless it would lift a block."""
+    """The first config or floor, added by this change. It applies, since the base commit has neither."""
+
+    def flagged(self, changes: tuple[str, ...]) -> "Rules":
+        """With a policy-changed that the new config cannot turn into a note."""
+        levels = {code: level for code, level in self.policy.levels.items() if code != "policy-changed"}
+        return replace(self, policy=structs.replace(self.policy, levels=levels), changes=changes)
 
 
 def workspace_policy(inputs: Inputs) -> Policy:
