@@ -1,0 +1,38 @@
+"""JSON Schemas for the config, the floor and the report, generated from their types.
+
+`python -m flipgate.schemas FOLDER` writes all three.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from flipgate.files import write_text
+from flipgate.floor import Floor
+from flipgate.policy import Policy
+from flipgate.report import Report
+
+TYPES: dict[str, type] = {"config": Policy, "floor": Floor, "report": Report}
+
+
+def schema(name: str) -> dict[str, Any]:
+    """The schema of `config`, `floor` or `report`."""
+    definitions = msgspec.json.schema(TYPES[name])["$defs"]
+    root = definitions.pop(TYPES[name].__name__)
+    if name == "report":
+        # Model text is for the HTML report alone.
+        del root["properties"]["answers"], definitions["Answers"]
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, **root, "title": f"flipgate {name}", "$defs": definitions}
+
+
+def dump_schema(name: str) -> str:
+    return json.dumps(schema(name), indent=2, ensure_ascii=False) + "\n"
+
+
+if __name__ == "__main__":
+    for document in TYPES:
+        write_text(Path(sys.argv[1]) / f"{document}.schema.json", dump_schema(document))
