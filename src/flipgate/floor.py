@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from flipgate.results import Direction
+
 FLOOR_VERSION = 1
 
 History = Annotated[str, Meta(pattern=r"^[01-]*$")] | list[float | None]
@@ -32,6 +34,9 @@ class NoiseSources(Struct, frozen=True, kw_only=True):
 class FloorMetric(Struct, frozen=True, kw_only=True):
     """One metric. The summary is for the reader: a comparison works from `cases`, under its own config."""
 
+    kind: Literal["pass-fail", "graded"] = "pass-fail"
+    direction: Direction = "higher"
+    gated: bool = True
     churn: float
     drift: float
     sigma: float
@@ -39,6 +44,8 @@ class FloorMetric(Struct, frozen=True, kw_only=True):
     totals: list[float]
     """Each run's total, over the cases scored in every run."""
     sources: NoiseSources
+    flakiest: list[str] = []
+    """The few cases that vary most."""
     cases: dict[str, History]
 
 

@@ -1,0 +1,127 @@
+"""The figures of a report."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from flipgate.gate.comparison import Side
+from flipgate.gate.evidence import Evidence, Tested
+from flipgate.gate.moved import list_moved
+from flipgate.gate.scale import Scale
+from flipgate.report import Arm, Metric, PerArm, Rechecked, RunRates, Runs, Slice, Table
+from flipgate.results import Bools, Ints, Results
+from flipgate.stats.interval import interval
+from flipgate.stats.permutation import mcnemar_p
+from flipgate.stats.samples import total, totals_by
+
+
+def describe_metric(
+    whole: Tested, slices: Sequence[Tested], detectable: float | None, rechecked: Rechecked | None
+) -> Metric:
+    evidence, track, scale = whole.evidence, whole.evidence.track, whole.evidence.track.scale
+    moved, worse_ids, better_ids = list_moved(evidence)
+    sides: tuple[Side, Side] = (track.baseline, track.candidate)
+    return Metric(
+        name=scale.name,
+        **_change(whole),
+        floor=replace(evidence.floor, churn=track.noise.churn) if track.noise else evidence.floor,
+        kind="pass-fail" if scale.binary else "graded",
+        direction="higher" if scale.sign > 0 else "lower",
+        unit_range=scale.unit_range,
+        gated=track.gated,
+        worse_ids=worse_ids,
+        better_ids=better_ids,
+        unscored=PerArm(*(int(np.count_nonzero(side.unscored)) for side in sides)),
+        unscored_attempts=PerArm(*(int(side.unscored.sum()) for side in sides)),
+        mcnemar_p=mcnemar_p(evidence.worse, evidence.better),
+        detectable=detectable,
+        table=_table(evidence),
+        runs=_runs(evidence),
+        slices=[_slice(each) for each in slices],
+        moved=moved,
+        recheck=rechecked,
+    )
+
+
+def describe_arm(results: Results) -> Arm:
+    return Arm(
+        source=results.source,
+        format=results.format,
+        cases=len(results.ids),
+        runs=len(results.runs),
+        attempts=len(results.case),
+        errors=_count(results.error) or 0,
+        truncated=_count(results.truncated),
+        cached=_count(results.cached),
+        setup={setting: list(values) for setting, values in results.setup.items()},
+        notes=list(results.notes),
+    )
+
+
+def _count(flags: Bools | None) -> int | None:
+    return None if flags is None else int(flags.sum())
+
+
+def _slice(tested: Tested) -> Slice:
+    evidence, group = tested.evidence, tested.evidence.group
+    assert group is not None
+    return Slice(name=group.name, field=group.field, tested=evidence.testable, floor=evidence.floor, **_change(tested))
+
+
+def _change(tested: Tested) -> dict[str, Any]:
+    """The fields that a metric and a slice share."""
+    evidence, scale, cases = tested.evidence, tested.evidence.track.scale, len(tested.evidence.cases)
+    means: dict[str, Any] = dict.fromkeys(["baseline", "candidate", "delta", "interval"])
+    if cases:
+        before, after = evidence.baseline.means, evidence.candidate.means
+        delta = total(after - before) / cases
+        means = {
+            "baseline": scale.shown(total(before) / cases),
+            "candidate": scale.shown(total(after) / cases),
+            # Thirds that cancel leave rounding error, which is not a change.
+            "delta": scale.sign * delta if abs(delta) > scale.span * 1e-14 else 0.0,
+            "interval": interval(scale.sign * evidence.differences, scale.span, evidence.cluster),
+        }
+    return means | {
+        "paired": cases,
+        "worse": evidence.worse,
+        "better": evidence.better,
+        "same": cases - evidence.worse - evidence.better,
+        "drop": evidence.drop,
+        "p_value": evidence.p_value,
+        "p_adjusted": tested.p_adjusted,
+    }
+
+
+def _table(evidence: Evidence) -> Table | None:
+    before, after = evidence.baseline.values, evidence.candidate.values
+    if not (evidence.track.scale.binary and len(before) == len(after) == len(evidence.cases) > 0):
+        return None
+    return Table(both_pass=int((before + after == 2).sum()), both_fail=int((before + after == 0).sum()))
+
+
+def _runs(evidence: Evidence) -> Runs | None:
+    comparison, scale = evidence.comparison, evidence.track.scale
+    if not len(evidence.cases) or len(comparison.baseline.runs) == len(comparison.candidate.runs) == 1:
+        return None
+    before = _run_rates(comparison.baseline, scale, evidence.cases)
+    after = _run_rates(comparison.candidate, scale, comparison.pairing.partner[evidence.cases])
+    error = None
+    if before.sd is not None and after.sd is not None:
+        error = math.sqrt(before.sd**2 / len(before.rates) + after.sd**2 / len(after.rates))
+    return Runs(baseline=before, candidate=after, standard_error=error)
+
+
+def _run_rates(results: Results, scale: Scale, cases: Ints) -> RunRates:
+    values, chosen = results.metrics[scale.name].values, np.zeros(len(results.ids), bool)
+    chosen[cases] = True
+    counted = chosen[results.case] & ~np.isnan(values)
+    run, runs = results.run[counted], len(results.runs)
+    attempts, totals = np.bincount(run, minlength=runs), totals_by(run, scale.orient(values[counted]), runs)
+    rates = scale.shown(totals[attempts > 0] / attempts[attempts > 0])
+    return RunRates(
+        rates=rates.tolist(), mean=float(rates.mean()), sd=float(rates.std(ddof=1)) if len(rates) > 1 else None
+    )

@@ -1,0 +1,80 @@
+"""Slices and clusters, from the cases' metadata."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from flipgate import phrases
+from flipgate.errors import ConfigError, InputError
+from flipgate.gate.pairing import ABSENT, Pairing
+from flipgate.results import Ints, Results
+
+MOST_SLICES = 10_000
+
+
+@dataclass(frozen=True)
+class Group:
+    field: str
+    name: str
+    cases: Ints
+
+
+def slices_of(fields: Sequence[str], baseline: Results, candidate: Results, pairing: Pairing) -> list[Group]:
+    """A case is in a slice for each of its tags."""
+    slices = []
+    for field in fields:
+        members = _members(field, baseline, candidate, pairing)
+        if len(members) > MOST_SLICES:
+            raise ConfigError(
+                f"{field!r} has {len(members):,} values, and the limit is {MOST_SLICES:,} slices",
+                fix="Slice by a field that many cases share.",
+            )
+        slices += [Group(field, name, np.array(members[name])) for name in sorted(members)]
+    return slices
+
+
+def clusters_of(field: str, baseline: Results, candidate: Results, pairing: Pairing) -> Ints:
+    """Each case's cluster, as a number."""
+    cluster = np.zeros(len(baseline.ids), np.intp)
+    memberships = np.zeros_like(cluster)
+    for number, cases in enumerate(_members(field, baseline, candidate, pairing).values()):
+        cluster[cases] = number
+        memberships[cases] += 1
+    if (memberships != 1).any():
+        ids = sorted(baseline.ids[case] for case in np.flatnonzero(memberships != 1))
+        raise InputError(
+            f"to cluster by {field!r}, every case needs exactly one value, unlike {phrases.some(ids)}",
+            fix="Fill it in; a case that stands alone can have its own id there.",
+            path=baseline.source,
+        )
+    return cluster
+
+
+def _members(field: str, baseline: Results, candidate: Results, pairing: Pairing) -> dict[str, list[int]]:
+    """The baseline's value counts, so a candidate cannot hide a case by retagging it. Failing that, its own."""
+    before, after = baseline.fields.get(field), candidate.fields.get(field)
+    members = defaultdict(list)
+    for case, value in enumerate(before or [None] * len(baseline.ids)):
+        if value in (None, "", []) and after and pairing.partner[case] != ABSENT:
+            value = after[pairing.partner[case]]
+        for tag in (value,) if type(value) is str and value else _tags(value):
+            members[tag].append(case)
+    if not members:
+        raise ConfigError(
+            f"no case has a value for {field!r}",
+            fix=f"`flipgate show {baseline.source}` lists the fields to slice or cluster by.",
+        )
+    return members
+
+
+def _tags(value: object) -> set[str]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return {_text(tag) for tag in values if tag is not None and tag != ""}
+
+
+def _text(tag: object) -> str:
+    if isinstance(tag, bool):
+        return str(tag).lower()
+    return str(int(tag) if isinstance(tag, float) and tag.is_integer() else tag)

@@ -1,0 +1,103 @@
+"""The cases that moved: in what order to read them, and what each arm answered."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import compress, repeat
+from typing import Literal
+
+import numpy as np
+
+from flipgate.gate.evidence import Evidence
+from flipgate.gate.scale import Scale
+from flipgate.report import Answers, Moved
+from flipgate.results import Bools, Floats, Hashes, Ints, Results
+
+_CHANGES: Sequence[Literal["worse", "better"]] = ("worse", "better")
+_HISTORIES: Sequence[Literal["steady", "unknown", "flaky"]] = ("steady", "unknown", "flaky")
+
+
+def list_moved(evidence: Evidence) -> tuple[list[Moved], list[str], list[str]]:
+    """In reading order, and then the ids of the worse and of the better, sorted."""
+    comparison, scale, noise = evidence.comparison, evidence.track.scale, evidence.track.noise
+    places = np.flatnonzero(evidence.differences)
+    ids = comparison.names(evidence.cases[places])
+    by_id = sorted(range(len(ids)), key=ids.__getitem__)
+    places, ids = places[by_id], [ids[index] for index in by_id]
+    cases, differences = evidence.cases[places], evidence.differences[places]
+    better = differences > 0
+    history = np.ones_like(cases) if noise is None else np.where(noise.known[cases], (noise.flip_rates[cases] > 0) * 2, 1)
+
+    order = np.lexsort((-np.abs(differences), history, better))
+    places, cases = places[order], cases[order]
+    moved = map(
+        Moved,
+        map(ids.__getitem__, order.tolist()),
+        map(_CHANGES.__getitem__, better[order].tolist()),
+        scale.shown(evidence.baseline.means[places]).tolist(),
+        scale.shown(evidence.candidate.means[places]).tolist(),
+        map(_HISTORIES.__getitem__, history[order].tolist()),
+        _same_answer(evidence, cases).tolist(),
+        _slice_names(evidence, cases) if comparison.slices else repeat(()),
+    )
+    return list(moved), list(compress(ids, (~better).tolist())), list(compress(ids, better.tolist()))
+
+
+def answers_of(metrics: Sequence[Evidence]) -> dict[str, Answers]:
+    """For a case that got worse, the baseline's best attempt and the candidate's worst; and the other way round."""
+    answers: dict[str, Answers] = {}
+    for evidence in metrics:
+        comparison, scale = evidence.comparison, evidence.track.scale
+        baseline, candidate = comparison.baseline, comparison.candidate
+        if not (baseline.outputs or candidate.outputs or baseline.inputs or candidate.inputs):
+            break
+        places = np.flatnonzero(evidence.differences)
+        cases, way = evidence.cases[places], np.sign(evidence.differences[places])
+        partners = comparison.pairing.partner[cases]
+        inputs = _picked(candidate.inputs, partners) if candidate.inputs else _picked(baseline.inputs, cases)
+        before = _picked(baseline.outputs, _extreme_attempts(baseline, scale, cases, -way))
+        after = _picked(candidate.outputs, _extreme_attempts(candidate, scale, partners, way))
+        for name, texts in zip(comparison.names(cases), zip(inputs, before, after, strict=True), strict=True):
+            if any(texts):
+                answers.setdefault(name, Answers(*texts))
+    return answers
+
+
+def _picked(texts: Sequence[str | None] | None, places: Ints) -> list[str | None]:
+    return [texts[place] if texts else None for place in places.tolist()]
+
+
+def _extreme_attempts(results: Results, scale: Scale, cases: Ints, way: Floats) -> Ints:
+    """Each case's best attempt where `way` is 1, and its worst where it is -1."""
+    ways = np.zeros(len(results.ids))
+    ways[cases] = way
+    rank = scale.orient(results.metrics[scale.name].values) * ways[results.case]
+    order = np.lexsort((results.run, -rank, results.case))
+    return order[np.searchsorted(results.case[order], cases)]
+
+
+def _same_answer(evidence: Evidence, cases: Ints) -> Bools:
+    comparison, name = evidence.comparison, evidence.track.scale.name
+    before = _only_answers(comparison.baseline, name)[cases]
+    after = _only_answers(comparison.candidate, name)[comparison.pairing.partner[cases]]
+    return np.asarray((before == after) & (before != 0))
+
+
+def _only_answers(results: Results, metric: str) -> Hashes:
+    """Each case's answer, or zero unless all of its scored attempts gave the same one."""
+    answers = np.zeros(len(results.ids), np.uint64)
+    if results.answer is not None:
+        scored = ~np.isnan(results.metrics[metric].values)
+        case, given = results.case[scored], results.answer[scored]
+        answers[case] = given
+        answers[case[answers[case] != given]] = 0
+    return answers
+
+
+def _slice_names(evidence: Evidence, cases: Ints) -> list[tuple[str, ...]]:
+    chosen = np.zeros(len(evidence.track.paired), bool)
+    chosen[cases] = True
+    names: dict[int, tuple[str, ...]] = defaultdict(tuple)
+    for group in evidence.comparison.slices:
+        for case in group.cases[chosen[group.cases]].tolist():
+            names[case] += (group.name,)
+    return [names[case] for case in cases.tolist()]

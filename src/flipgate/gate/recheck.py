@@ -1,0 +1,147 @@
+"""The recheck: which cases to run again, and what their fresh attempts say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from flipgate import phrases
+from flipgate.gate.comparison import Comparison, Side, has_metric, require_equal_votes, side_of
+from flipgate.gate.evidence import Evidence, Tested, significant
+from flipgate.gate.pairing import ABSENT, pair_cases
+from flipgate.gate.scale import Scale
+from flipgate.report import Finding, Recheck, Rechecked
+from flipgate.results import Bools, Ints, Results
+from flipgate.stats.permutation import holm
+from flipgate.stats.samples import Samples
+
+ADVISED_AT = 0.2
+"""An unchanged system gets this far one time in five, so a recheck adds at most a fifth of alpha."""
+MOST_MOVED = 1 / 3
+REPEATS = 3
+_LEAST_COVERED = 0.9
+
+
+@dataclass(frozen=True)
+class Advice:
+    suspects: list[Evidence]
+    listed: Bools
+
+
+def advise(comparison: Comparison, tested: Sequence[Tested]) -> Advice | None:
+    """For a comparison in which nothing blocks."""
+    if comparison.about_traffic:
+        return None
+    suspects = [
+        each.evidence
+        for each in tested
+        if each.evidence.track.gated
+        and not (each.evidence.group or each.regressed)
+        and significant(each.p_adjusted, ADVISED_AT)
+        and each.evidence.worse + each.evidence.better <= MOST_MOVED * len(each.evidence.cases) + 1e-9
+    ]
+    listed = np.zeros(len(comparison.baseline.ids), bool)
+    for evidence in suspects:
+        listed[evidence.cases[evidence.differences != 0]] = True
+    return Advice(suspects, listed) if listed.any() else None
+
+
+def describe(comparison: Comparison, advice: Advice | None, *, applied: bool) -> Recheck:
+    if advice is None:
+        return Recheck()
+    ids, selectors = comparison.candidate.ids, comparison.candidate.selectors
+    cases = sorted(comparison.pairing.partner[advice.listed].tolist(), key=ids.__getitem__)
+    return Recheck(
+        advised=True,
+        applied=applied,
+        ids=[ids[case] for case in cases],
+        repeats=REPEATS,
+        calls=2 * REPEATS * len(cases),
+        selectors=[{"case_id": ids[case], **(selectors[case] if selectors else {})} for case in cases],
+    )
+
+
+def apply(
+    comparison: Comparison, advice: Advice, baseline: Results, candidate: Results
+) -> tuple[dict[str, Rechecked], list[Finding]]:
+    """Test the fresh attempts alone: the first ones chose these cases, so reusing them would bias the test.
+
+    Returns the outcome by metric, or the findings that say why the recheck cannot be used.
+    """
+    require_equal_votes(baseline, candidate, comparison.policy)
+    cases = len(advice.listed)
+    origins = [
+        _origin(comparison.baseline, baseline, np.arange(cases), advice.listed),
+        _origin(comparison.candidate, candidate, comparison.pairing.origin, advice.listed),
+    ]
+    problems = [
+        *_staleness(comparison.baseline, baseline, origins[0]),
+        *_staleness(comparison.candidate, candidate, origins[1]),
+    ]
+    fresh = []
+    for first in advice.suspects:
+        scale = first.track.scale
+        before, after = _side(baseline, scale, origins[0], cases), _side(candidate, scale, origins[1], cases)
+        track = replace(first.track, baseline=before, candidate=after)
+        wanted = advice.listed & first.track.paired
+        fresh.append(Evidence(comparison, track, np.flatnonzero(wanted & track.paired)))
+        if len(fresh[-1].cases) < _LEAST_COVERED * wanted.sum() - 1e-9:
+            problems.append(
+                f"The recheck scores {len(fresh[-1].cases):,} of the {phrases.count(wanted.sum(), 'listed case')} on "
+                f"{scale.name} in both arms, and needs {_LEAST_COVERED:.0%}. Run the rest too: "
+                f"{phrases.some(comparison.ids(wanted & ~track.paired))}."
+            )
+    if problems:
+        return {}, [Finding(code="incomplete", level="block", message=problem) for problem in problems]
+    adjusted = holm([evidence.p_value for evidence in fresh])
+    return {
+        first.track.scale.name: _outcome(first, evidence, p_adjusted)
+        for first, evidence, p_adjusted in zip(advice.suspects, fresh, adjusted, strict=True)
+    }, []
+
+
+def _origin(first: Results, fresh: Results, first_origin: Ints, listed: Bools) -> Ints:
+    """The baseline case for each fresh one that is on the list and has the content that it had, or ABSENT."""
+    pairing = pair_cases(first, fresh)
+    origin = first_origin[pairing.origin]
+    usable = (pairing.origin != ABSENT) & ~pairing.changed[pairing.origin] & (origin != ABSENT) & listed[origin]
+    return np.where(usable, origin, ABSENT)
+
+
+def _side(fresh: Results, scale: Scale, origin: Ints, cases: int) -> Side:
+    if has_metric(fresh, scale.name):
+        return side_of(fresh, scale, origin, cases)
+    nothing = np.zeros(cases, np.intp)
+    return Side(Samples(np.zeros(0), nothing), nothing)
+
+
+def _staleness(first: Results, fresh: Results, origin: Ints) -> list[str]:
+    problems = [f"The recheck in {fresh.source} is only part of a run. {gap}" for gap in fresh.gaps]
+    if fresh.source == first.source:
+        problems.append(f"The recheck in {fresh.source} is the first run again. Run the listed cases afresh.")
+    if fresh.cached is not None and (cached := int(fresh.cached[origin[fresh.case] != ABSENT].sum())):
+        problems.append(
+            f"The recheck in {fresh.source} has {phrases.count(cached, 'cached answer')}, which cannot confirm or "
+            "clear anything. Run it with the cache off."
+        )
+    return problems
+
+
+def _outcome(first: Evidence, fresh: Evidence, p_adjusted: float) -> Rechecked:
+    policy = first.comparison.policy
+    large = first.matters(fresh.drop) and (first.floor.drift == 1 or first.clears(fresh.drop))
+    outcome: Literal["confirmed", "cleared", "undecided"] = "undecided"
+    if significant(p_adjusted, policy.alpha) and large:
+        outcome = "confirmed"
+    elif not significant(p_adjusted, max(policy.warn_alpha, policy.alpha)):
+        outcome = "cleared"
+    return Rechecked(
+        paired=len(fresh.cases),
+        worse=fresh.worse,
+        better=fresh.better,
+        drop=fresh.drop,
+        p_value=fresh.p_value,
+        p_adjusted=p_adjusted,
+        outcome=outcome,
+    )

@@ -1,0 +1,76 @@
+"""`detectable`: what a comparison could have seen."""
+
+import math
+
+import numpy as np
+
+from flipgate.gate.evidence import Evidence, families, significant
+from flipgate.results import Floats, Ints
+from flipgate.stats.interval import cluster_sums
+from flipgate.stats.power import Design, detectable
+from flipgate.stats.samples import Samples, beyond, total
+
+_MOST_LEVELS = 21
+_SURELY_ENOUGH_CASES = 1000
+
+
+def detectable_drop(evidence: Evidence) -> float | None:
+    """The smallest mean drop that blocks four times in five. None if not even the worst candidate would block."""
+    cases, scale, comparison = len(evidence.cases), evidence.track.scale, evidence.comparison
+    if not cases:
+        return None
+    alpha = comparison.policy.alpha / families(comparison) / max(len(comparison.gated), 1)
+    # A graded score may fall below any that was seen, unless it is at the end of a 0–1 scale.
+    bottom = min(scale.shown(0.0), scale.shown(1.0)) if scale.unit_range else scale.worst - scale.span
+    room = beyond(evidence.baseline.means - bottom, scale.tolerance)
+    most = total(room)
+    if not (evidence.clears(most) and evidence.matters(most)):
+        return None
+    if evidence.cluster is not None or np.count_nonzero(room) < _SURELY_ENOUGH_CASES:
+        ruined = Samples(np.full(len(evidence.candidate.values), bottom), evidence.candidate.counts)
+        if not significant(evidence.p_of(evidence.baseline, ruined), alpha):
+            return None
+    return max(detectable(_design(evidence, alpha, most), most) / cases, scale.tolerance)
+
+
+def _design(evidence: Evidence, alpha: float, room: float) -> Design:
+    scale, cases, floor = evidence.track.scale, len(evidence.cases), evidence.floor
+    before, after = _harmonic_mean(evidence.baseline.counts), _harmonic_mean(evidence.candidate.counts)
+    # A floor describes attempts, so it says little about how votes vary.
+    if evidence.track.noise and evidence.comparison.policy.reduce == "mean":
+        variance = floor.sigma**2 / floor.drift
+    else:
+        variance = total(evidence.differences**2)
+    units, unit_variance = None, 0.0
+    if evidence.cluster is not None or (evidence.comparison.about_traffic and before * after > 1):
+        sums, sizes = cluster_sums(evidence.differences, evidence.cluster)
+        units = cases**2 / total(sizes**2)
+        if evidence.cluster is not None and units > 1:
+            unit_variance = total((sums + sizes * evidence.drop / cases) ** 2) * units / (units - 1)
+    return Design(
+        cases=cases,
+        noise=variance / (1 / before + 1 / after),
+        alpha=alpha,
+        baseline_repeats=before,
+        candidate_repeats=after,
+        drift=floor.drift,
+        limit=max(floor.limit, scale.min_effect * cases * (1 - 1e-6)),
+        step=1 if scale.binary else _step(np.append(evidence.baseline.values, evidence.candidate.values), scale.span),
+        passes=room if scale.binary else math.inf,
+        units=units,
+        unit_variance=unit_variance,
+    )
+
+
+def _harmonic_mean(counts: Ints) -> float:
+    return len(counts) / total(1 / counts)
+
+
+def _step(values: Floats, span: float) -> float:
+    """The distance between the levels of a scale such as 1 to 5, or 0 for a continuous score."""
+    levels = np.unique((values / span).round(6)) * span
+    if len(levels) == 1:
+        return span
+    if len(levels) > min(_MOST_LEVELS, len(values) / 3):
+        return 0
+    return float(np.median(np.diff(levels)))

@@ -1,0 +1,104 @@
+"""How much identical runs disagree, and whether a comparison disagrees more."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from flipgate.results import Bools, Floats, Ints
+from flipgate.stats.samples import Samples, all_binary, pooled_range, total, totals_by
+
+DRIFT_USED_AT = 0.05
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The noise in repeated runs of one system."""
+
+    attempts: Ints
+    """Per case, like the next two."""
+    variances: Floats
+    disagreements: Floats
+    """The pairs of the case's attempts that differ."""
+    totals: Floats
+    """Per run, over the cases scored in every run."""
+    dispersion: float
+    """The variance of the totals, over what independent attempts would give."""
+
+    @property
+    def known(self) -> Bools:
+        return self.attempts >= 2
+
+    @property
+    def churn(self) -> float:
+        """The cases that differ between two runs, averaged over the pairs of runs."""
+        return float(self.disagreements.sum()) / math.comb(len(self.totals), 2)
+
+    @property
+    def flip_rates(self) -> Floats:
+        return self.disagreements / np.maximum(self.attempts * (self.attempts - 1) / 2, 1)
+
+    @property
+    def drift_p(self) -> float:
+        freedom = len(self.totals) - 1
+        return float(special.chdtrc(freedom, freedom * self.dispersion))
+
+    @property
+    def drift(self) -> float:
+        return self.dispersion if self.drift_p <= DRIFT_USED_AT else 1.0
+
+
+def measure_spread(case: Ints, run: Ints, values: Floats, cases: int, runs: int, tolerance: float) -> Spread:
+    """From one entry per attempt, in two or more runs. NaN is no score."""
+    scored = ~np.isnan(values)
+    case, run, values = case[scored], run[scored], values[scored]
+    samples = Samples.group(case, values, cases)
+    disagreements = _disagreements(samples, tolerance)
+    variances = np.where(disagreements > 0, samples.variances, 0.0)
+
+    everywhere = samples.counts == runs
+    totals = totals_by(run[everywhere[case]], values[everywhere[case]], runs)
+    moving = (everywhere & (disagreements > 0))[case]
+    swing = float(np.var(np.sort(totals_by(run[moving], values[moving], runs)), ddof=1))
+    independent = total(variances[everywhere])
+    return Spread(samples.counts, variances, disagreements, totals, swing / independent if independent else 0.0)
+
+
+def shift_p(baseline: Samples, candidate: Samples, variances: Floats, floor_runs: Ints, tolerance: float) -> float:
+    """Whether the arms disagree with each other more than the floor's runs did."""
+    within = baseline.squares / baseline.counts + candidate.squares / candidate.counts
+    across = (baseline.means - candidate.means) ** 2 + within
+    return _excess_p(across, pooled_range(baseline, candidate), variances, floor_runs, tolerance)
+
+
+def noisier_p(candidate: Samples, variances: Floats, floor_runs: Ints, tolerance: float) -> float:
+    """Whether the candidate's repeats disagree with each other more than the floor's runs did."""
+    return _excess_p(2 * candidate.variances, candidate.highest - candidate.lowest, variances, floor_runs, tolerance)
+
+
+def _excess_p(squares: Floats, ranges: Floats, variances: Floats, floor_runs: Ints, tolerance: float) -> float:
+    """Test each case's mean squared difference against twice its variance in the floor.
+
+    If nothing changed, the excesses are independent with mean zero, so their own squares estimate the variance of
+    their sum, the floor's uncertainty included. A floor that was quiet by luck would understate its share of
+    that, so the variance is at least what a floor of that many runs has under the disagreement seen now.
+    """
+    squares = np.where(ranges > tolerance, squares, 0.0)
+    excess = squares - 2 * variances
+    own = total(excess**2)
+    if own == 0:
+        return 1.0
+    variance = max(own, total(2 * ranges**2 * squares / floor_runs))
+    continuity = own / total(np.abs(excess))
+    return float(special.ndtr(-(total(excess) - continuity) / math.sqrt(variance)))
+
+
+def _disagreements(samples: Samples, tolerance: float) -> Floats:
+    if all_binary(samples.values) and tolerance < 1:
+        return samples.sums * (samples.counts - samples.sums)
+    pairs = np.zeros(len(samples))
+    for cases, rows in samples.blocks():
+        for lag in range(1, rows.shape[1]):
+            pairs[cases] += (rows[:, lag:] - rows[:, :-lag] > tolerance).sum(axis=1)
+    return pairs

@@ -1,0 +1,109 @@
+"""One-sided p-values for a drop: the chance of one as large if attempts were dealt to the two arms at random."""
+
+import itertools
+import math
+
+import numpy as np
+from scipy import special
+
+from flipgate.results import Floats, Ints
+from flipgate.stats.samples import Samples, all_binary, beyond, pooled_range, total
+from flipgate.stats.tails import Terms, lattice_tail, tail
+
+_KINDS_ON_LATTICE = 256
+
+
+def permutation_p(baseline: Samples, candidate: Samples, tolerance: float = 0) -> float:
+    """Deal each case's attempts afresh. Higher scores are better, and every case has attempts in both arms."""
+    free = np.flatnonzero(pooled_range(baseline, candidate) > tolerance)
+    baseline, candidate = baseline.take(free), candidate.take(free)
+    drops = beyond(baseline.means - candidate.means, tolerance)
+    if (baseline.counts + candidate.counts == 2).all():
+        return sign_flip_p(drops)
+    if all_binary(baseline.values) and all_binary(candidate.values):
+        exact = lattice_tail(_hypergeometric_terms(baseline, candidate, tolerance), total(drops))
+        if exact is not None:
+            return exact
+    blocks = []
+    for in_baseline, in_candidate in np.unique(np.column_stack([baseline.counts, candidate.counts]), axis=0):
+        cases = np.flatnonzero((baseline.counts == in_baseline) & (candidate.counts == in_candidate))
+        pooled = np.sort(np.hstack([baseline.take(cases).rows(), candidate.take(cases).rows()]), axis=1)
+        blocks.append(beyond(_dealt_drops(pooled, int(in_candidate), len(free)), tolerance))
+    return tail(blocks, total(drops))
+
+
+def sign_flip_p(drops: Floats) -> float:
+    """Give each drop a random sign. With drops of one size, this is the exact McNemar test."""
+    sizes, copies = np.unique(np.abs(drops[drops != 0]), return_counts=True)
+    if not len(sizes):
+        return 1.0
+    if len(sizes) == 1:
+        return float(binomial_tail((drops > 0).sum(), (drops < 0).sum()))
+    if len(sizes) <= _KINDS_ON_LATTICE:
+        exact = lattice_tail(Terms(np.outer(sizes, [-1, 1]), np.full((len(sizes), 2), 0.5), copies), total(drops))
+        if exact is not None:
+            return exact
+    return tail([np.outer(np.repeat(sizes, copies), [-1, 1])], total(drops))
+
+
+def binomial_tail(worse: Ints | np.intp | int, better: Ints | np.intp | int) -> Floats:
+    """P(Binomial(worse + better, ½) ≥ worse)."""
+    return np.where(np.equal(worse, 0), 1.0, special.betainc(np.maximum(worse, 1), np.add(better, 1), 0.5))
+
+
+def mcnemar_p(worse: int, better: int) -> float:
+    """The familiar two-sided figure, with the continuity correction."""
+    if worse + better == 0:
+        return 1.0
+    return float(special.chdtrc(1, max(abs(worse - better) - 1, 0) ** 2 / (worse + better)))
+
+
+def smallest_p(in_baseline: Ints, in_candidate: Ints) -> float:
+    """The least that `permutation_p` can be for cases with these numbers of attempts."""
+    return math.exp(-total(_log_choose(in_baseline + in_candidate, in_candidate)))
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Holm's step-down adjustment."""
+    adjusted, highest = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, p_values[index] * (len(p_values) - rank))
+        adjusted[index] = min(1.0, highest)
+    return adjusted
+
+
+def _log_choose(n: Ints, k: Ints) -> Floats:
+    return np.asarray(special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1))
+
+
+def _hypergeometric_terms(baseline: Samples, candidate: Samples, tolerance: float) -> Terms:
+    """A pass/fail case's drop depends only on how many of its passes the candidate is dealt."""
+    columns = (baseline.counts, candidate.counts, (baseline.sums + candidate.sums).astype(np.intp))
+    shape = [int(column.max()) + 1 for column in columns]
+    kinds, copies = np.unique(np.ravel_multi_index(columns, shape), return_counts=True)
+    in_baseline, in_candidate, passes = (column[:, None] for column in np.unravel_index(kinds, shape))
+    fewest, most = np.maximum(passes - in_baseline, 0), np.minimum(passes, in_candidate)
+    wanted = fewest + np.arange((most - fewest).max() + 1)
+    dealt = np.minimum(wanted, most)
+    ways = _log_choose(in_candidate, dealt) + _log_choose(in_baseline, passes - dealt)
+    # The floor keeps an outcome that is too rare for a float from looking impossible.
+    chances = np.exp(np.maximum(ways - _log_choose(in_baseline + in_candidate, passes), -700)) * (wanted <= most)
+    return Terms(beyond((passes - dealt) / in_baseline - dealt / in_candidate, tolerance), chances, copies)
+
+
+def _dealt_drops(pooled: Floats, in_candidate: int, cases_in_all: int) -> Floats:
+    """Each case's drop under every deal of its attempts, or under a seeded sample of deals if there are too many."""
+    pooled = pooled - pooled[:, :1]
+    pooled = pooled[np.lexsort(pooled.T)]
+    cases, attempts = pooled.shape
+    cells = max(min(25_000 * attempts, 4_000_000), 2_000_000 // cases_in_all)
+    deals = max(attempts, cells // cases_in_all)
+    if math.comb(attempts, in_candidate) <= deals:
+        hands = np.array(list(itertools.combinations(range(attempts), in_candidate)))
+        dealt = sum((pooled[:, card] for card in hands.T[1:]), pooled[:, hands[:, 0]])
+    else:
+        # Every rotation of a shuffle is a deal. Each attempt is then dealt equally often, so the mean is exact.
+        shuffles = np.random.default_rng(0).permuted(np.repeat(pooled, deals // attempts, axis=0), axis=1)
+        running = np.cumsum(np.hstack([shuffles, shuffles[:, :in_candidate]]), axis=1)
+        dealt = (running[:, in_candidate:] - running[:, :attempts]).reshape(cases, -1)
+    return np.asarray((pooled.sum(axis=1, keepdims=True) - dealt) / (attempts - in_candidate) - dealt / in_candidate)
