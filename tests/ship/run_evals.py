@@ -1,0 +1,25 @@
+"""The made-up eval that the recipes call as ./run-evals. Its 200 cases pass, but for those that system.json breaks."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+parser = argparse.ArgumentParser()
+parser.add_argument("folder", type=Path)
+parser.add_argument("--suite", default="")
+parser.add_argument("--shard", default="1/1")
+parser.add_argument("--only", type=Path)
+options = parser.parse_args()
+
+system = json.loads(Path(options.suite, "system.json").read_bytes())
+if system.get("crash") == options.shard:
+    sys.exit("the eval crashed")
+shard, shards = map(int, options.shard.split("/"))
+rows = [{"case_id": f"case-{n}", "score": int(n >= system.get("broken", 0))} for n in range(shard - 1, 200, shards)]
+if options.only:
+    listed = {json.loads(line)["case_id"] for line in options.only.read_text().splitlines()}
+    rows = [row for row in rows if row["case_id"] in listed]
+options.folder.mkdir(parents=True, exist_ok=True)
+(options.folder / "results.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+print(f"ran {len(rows)} cases")
