@@ -31,7 +31,7 @@ def read(
     answers: bool = False,
     progress: bool = False,
 ) -> Results:
-    """Read one arm: a file, a folder, a glob, or a list of them. `answers` keeps the text that the HTML report shows."""
+    """Read one arm: a file, a folder, a glob, or a list of them. `answers` keeps the text for the HTML report."""
     options = _options(load_policy(config, id_field=id_field), metrics, select, answers=answers, progress=progress)
     return read_results(source, options if options.fields else replace(options, fields=None))
 
@@ -97,7 +97,14 @@ def compare(
         )
     context = context or Context()
     return judge(
-        before, after, policy=policy, context=context, floor=stored, metrics=_names(metrics), fresh=fresh, answers=answers
+        before,
+        after,
+        policy=policy,
+        context=context,
+        floor=stored,
+        metrics=_names(metrics),
+        fresh=fresh,
+        answers=answers,
     )
 
 

@@ -115,7 +115,9 @@ class Tested:
     @property
     def regressed(self) -> bool:
         evidence = self.evidence
-        return evidence.track.gated and significant(self.p_adjusted, evidence.comparison.policy.alpha) and evidence.large
+        return (
+            evidence.track.gated and significant(self.p_adjusted, evidence.comparison.policy.alpha) and evidence.large
+        )
 
 
 def significant(p_value: float, alpha: float) -> bool:

@@ -43,7 +43,7 @@ def clusters_of(field: str, baseline: Results, candidate: Results, pairing: Pair
         cluster[cases] = number
         memberships[cases] += 1
     if (memberships != 1).any():
-        ids = sorted(baseline.ids[case] for case in np.flatnonzero(memberships != 1))
+        ids = sorted(baseline.ids[case] for case in np.flatnonzero(memberships != 1).tolist())
         raise InputError(
             f"to cluster by {field!r}, every case needs exactly one value, unlike {phrases.some(ids)}",
             fix="Fill it in; a case that stands alone can have its own id there.",

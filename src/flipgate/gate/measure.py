@@ -70,7 +70,7 @@ def _require_whole_runs(runs: Results) -> None:
         raise InputError("a floor needs at least two runs, and this is one", fix=fix, path=runs.source)
     present = _by_run(runs, np.ones(len(runs.case), bool), False)
     lacks = [
-        f"Run {clip(name, 200)} lacks {some(sorted(runs.ids[case] for case in np.flatnonzero(~column)))}."
+        f"Run {clip(name, 200)} lacks {some(sorted(runs.ids[case] for case in np.flatnonzero(~column).tolist()))}."
         for name, column in zip(runs.runs, present.T, strict=True)
         if not column.all()
     ]
@@ -85,7 +85,7 @@ def _require_scores(runs: Results, name: str, spread: Spread) -> None:
     scored = np.bincount(runs.run[~np.isnan(scores.values)], minlength=len(runs.runs))
     if scored.min() < cases / 2 or not spread.known.any():
         raise InputError(
-            f"run {clip(runs.runs[scored.argmin()], 200)} scores {scored.min():,} of {count(cases, 'case')} on "
+            f"run {clip(runs.runs[int(scored.argmin())], 200)} scores {scored.min():,} of {count(cases, 'case')} on "
             f"{clip(name)}",
             fix="Mend its errors and run it again, or leave it out.",
             path=runs.source,
@@ -98,9 +98,9 @@ def _drift_error(runs: Results, scale: Scale, spread: Spread) -> DriftError:
     odd = max(range(len(totals)), key=lambda run: (abs(totals[run] - float(np.median(totals))), -spread.totals[run]))
     others = [number(value) for run, value in enumerate(totals) if run != odd]
     return DriftError(
-        f"run {clip(runs.runs[odd], 200)} stands out on {clip(scale.name)}: its total is {number(totals[odd])}, against "
-        f"{some(others, 10)}. The runs vary {spread.dispersion:.1f} times as much as their cases' own noise explains "
-        f"(p = {p_value(spread.drift_p)})",
+        f"run {clip(runs.runs[odd], 200)} stands out on {clip(scale.name)}: its total is {number(totals[odd])}, "
+        f"against {some(others, 10)}. The runs vary {spread.dispersion:.1f} times as much as their cases' own noise "
+        f"explains (p = {p_value(spread.drift_p)})",
         fix="A broken run would blunt the gate, so replace it. If whole runs really drift this much, use "
         "--allow-drift, with about ten runs.",
     )
@@ -126,7 +126,9 @@ def _metric(runs: Results, scale: Scale, raw: Floats, spread: Spread, *, gated: 
 
 def _totals(scale: Scale, spread: Spread) -> list[float]:
     cases = max(int((spread.attempts == len(spread.totals)).sum()), 1)
-    return [round(scale.shown(value / cases) * cases, 9) if scale.sign < 0 else value for value in spread.totals.tolist()]
+    return [
+        round(scale.shown(value / cases) * cases, 9) if scale.sign < 0 else value for value in spread.totals.tolist()
+    ]
 
 
 def _sources(runs: Results, scale: Scale, raw: Floats) -> NoiseSources:

@@ -25,7 +25,9 @@ def list_moved(evidence: Evidence) -> tuple[list[Moved], list[str], list[str]]:
     places, ids = places[by_id], [ids[index] for index in by_id]
     cases, differences = evidence.cases[places], evidence.differences[places]
     better = differences > 0
-    history = np.ones_like(cases) if noise is None else np.where(noise.known[cases], (noise.flip_rates[cases] > 0) * 2, 1)
+    history = (
+        np.ones_like(cases) if noise is None else np.where(noise.known[cases], (noise.flip_rates[cases] > 0) * 2, 1)
+    )
 
     order = np.lexsort((-np.abs(differences), history, better))
     places, cases = places[order], cases[order]

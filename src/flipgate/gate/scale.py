@@ -39,6 +39,11 @@ class Scale:
         """-1 where the scores shown fall as the oriented ones rise."""
         return -1 if self.direction == "lower" and self.pass_at is None else 1
 
+    @property
+    def bottom(self) -> float:
+        """Oriented. A graded score may fall below any that was seen, unless it is at the end of a 0–1 scale."""
+        return min(self.shown(0.0), self.shown(1.0)) if self.unit_range else self.worst - self.span
+
     def orient(self, values: Floats) -> Floats:
         if self.pass_at is None:
             return self.shown(values)
@@ -77,7 +82,7 @@ def choose_metrics(arms: Sequence[Results], policy: Policy, named: Sequence[str]
     if not any(gated.values()):
         raise ConfigError(
             "no metric is gated",
-            fix=f"Name one with --metric, or under `metrics` in the config. There are: {phrases.some(list(roles), 20)}.",
+            fix=f"Name one with --metric, or in the config's `metrics`. There are: {phrases.some(list(roles), 20)}.",
         )
     return dict(sorted(gated.items(), key=lambda item: not item[1]))
 

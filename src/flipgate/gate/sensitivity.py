@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from flipgate.gate.evidence import Evidence, families, significant
+from flipgate.gate.scale import Scale
 from flipgate.results import Floats, Ints
 from flipgate.stats.interval import cluster_sums
 from flipgate.stats.power import Design, detectable
@@ -20,14 +21,12 @@ def detectable_drop(evidence: Evidence) -> float | None:
     if not cases:
         return None
     alpha = comparison.policy.alpha / families(comparison) / max(len(comparison.gated), 1)
-    # A graded score may fall below any that was seen, unless it is at the end of a 0–1 scale.
-    bottom = min(scale.shown(0.0), scale.shown(1.0)) if scale.unit_range else scale.worst - scale.span
-    room = beyond(evidence.baseline.means - bottom, scale.tolerance)
+    room = beyond(evidence.baseline.means - scale.bottom, scale.tolerance)
     most = total(room)
     if not (evidence.clears(most) and evidence.matters(most)):
         return None
     if evidence.cluster is not None or np.count_nonzero(room) < _SURELY_ENOUGH_CASES:
-        ruined = Samples(np.full(len(evidence.candidate.values), bottom), evidence.candidate.counts)
+        ruined = Samples(np.full(len(evidence.candidate.values), scale.bottom), evidence.candidate.counts)
         if not significant(evidence.p_of(evidence.baseline, ruined), alpha):
             return None
     return max(detectable(_design(evidence, alpha, most), most) / cases, scale.tolerance)
@@ -55,7 +54,7 @@ def _design(evidence: Evidence, alpha: float, room: float) -> Design:
         candidate_repeats=after,
         drift=floor.drift,
         limit=max(floor.limit, scale.min_effect * cases * (1 - 1e-6)),
-        step=1 if scale.binary else _step(np.append(evidence.baseline.values, evidence.candidate.values), scale.span),
+        step=step_of(scale, evidence.baseline.values, evidence.candidate.values),
         passes=room if scale.binary else math.inf,
         units=units,
         unit_variance=unit_variance,
@@ -66,8 +65,11 @@ def _harmonic_mean(counts: Ints) -> float:
     return len(counts) / total(1 / counts)
 
 
-def _step(values: Floats, span: float) -> float:
+def step_of(scale: Scale, *scores: Floats) -> float:
     """The distance between the levels of a scale such as 1 to 5, or 0 for a continuous score."""
+    if scale.binary:
+        return 1
+    values, span = np.concatenate(scores), scale.span
     levels = np.unique((values / span).round(6)) * span
     if len(levels) == 1:
         return span

@@ -32,8 +32,8 @@ def settle(findings: Sequence[Finding], policy: Policy, context: Context) -> tup
     if context.policy_changes:
         add(
             "policy-changed",
-            f"This change edits {some(context.policy_changes)}. The base commit's settings stay in force until it is "
-            "merged.",
+            f"This change edits {some(context.policy_changes)}. Where the base commit has a config or a floor, those "
+            "apply until it is merged.",
         )
     if context.blocked_earlier and not blocks(settled):
         add(

@@ -118,6 +118,15 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Page:
+    """A document other than the report."""
+
+    heading: Text
+    blocks: Sequence[Block]
+    sections: Sequence[Section] = ()
+
+
+@dataclass(frozen=True)
 class Room:
     """How many of each thing a report may list."""
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from flipgate.floor import Floor
-from flipgate.phrases import clip, count, number
+from flipgate.phrases import clip
 from flipgate.render import gfm, layout, wording
-from flipgate.render.blocks import Block, Paragraph, Room, Section, Span, Strong, Text, code, grid, say
+from flipgate.render.blocks import Block, Paragraph, Room, Section, Span, Strong, Text, code, say
+from flipgate.render.floor import floor_page
 from flipgate.report import Report
 
 SUMMARY_LIMIT = 1_000_000
@@ -20,7 +21,6 @@ _COMMENT_ROOMS = (
     Room(cases=2, rows=2, findings=4, case_lists=1, message=200),
 )
 _MOST_NOTICES = 5
-_MOST_FLOOR_METRICS = 40
 _CUT = "The rest is left out for lack of room. The JSON report has all."
 
 
@@ -66,33 +66,5 @@ def render_markdown_error(message: str, *, name: str | None = None) -> str:
 
 def render_markdown_floor(floor: Floor, path: str) -> str:
     """The summary of a floor that was just measured and written to `path`."""
-    metrics = list(floor.metrics.items())
-    causes = ["judge", "sampling", "truncation", "errors"]
-    table = grid(
-        ["Metric", ">Cases", ">Churn", ">σ", ">Drift", *(f">{cause.capitalize()}" for cause in causes)],
-        (
-            [
-                code(name),
-                *map(number, (len(metric.cases), metric.churn, metric.sigma, metric.drift)),
-                *("" if (n := getattr(metric.sources, cause)) is None else number(n) for cause in causes),
-            ]
-            for name, metric in metrics[:_MOST_FLOOR_METRICS]
-        ),
-    )
-    key = (
-        "Churn is how many cases differ between two identical runs, and the columns after drift give its causes. "
-        "σ is the standard deviation of the net change between two runs: by default a block needs a drop of over 3σ."
-    )
-    remarks = []
-    if len(metrics) > _MOST_FLOOR_METRICS:
-        remarks.append(f"Not shown: {count(len(metrics) - _MOST_FLOOR_METRICS, 'more metric')}. The file has all.")
-    if floor.cached:
-        remarks.append(f"{count(floor.cached, 'attempt')} came from a cache, which hides noise.")
-    elif not any(metric.churn for _, metric in metrics):
-        remarks.append("No case differed between the runs. Check that a response cache was not replayed.")
-    if floor.runs < 5:
-        remarks.append("Five runs or more give a steadier floor.")
-    blocks: list[Block] = [Paragraph(say(Strong("Next:"), " Commit ", code(path), ", so that the gate uses it."))]
-    blocks += [table] if metrics else []
-    blocks += [*(Paragraph(say(remark)) for remark in remarks), Paragraph(say(key), quiet=True)]
-    return _document(say(f"Noise floor measured from {count(floor.runs, 'run')}"), blocks)
+    page = floor_page(floor, path)
+    return _document(page.heading, [*page.blocks, *page.sections])

@@ -5,7 +5,21 @@ import unicodedata
 from collections.abc import Sequence
 
 from flipgate.render import layout, wording
-from flipgate.render.blocks import Block, Bullets, Code, Gauge, Grid, Link, Paragraph, Room, Strong, Text, Tone, say
+from flipgate.render.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Gauge,
+    Grid,
+    Link,
+    Page,
+    Paragraph,
+    Room,
+    Strong,
+    Text,
+    Tone,
+    say,
+)
 from flipgate.render.text import printable
 from flipgate.report import Report
 
@@ -23,18 +37,27 @@ def render_terminal(report: Report, *, colour: bool = False, width: int = 100) -
     focus = wording.find_focus(report)
     view, sections = layout.lay_out(report, focus, _ROOM)
     verdict = Strong(f"{wording.VERDICTS[report.verdict]}:", wording.TONES[report.verdict])
-    lines = [_pieces(say(verdict, " ", wording.reason(report, focus)), _BOLD)]
-    for block in view:
+    lines = _lines(Page(say(verdict, " ", wording.reason(report, focus)), view, sections), width)
+    lines += [[], *_block(Paragraph(wording.provenance(report), quiet=True), "", width)]
+    return "".join(_paint(line, colour) + "\n" for line in lines)
+
+
+def render_page(page: Page, *, colour: bool = False, width: int = 100) -> str:
+    return "".join(_paint(line, colour) + "\n" for line in _lines(page, width))
+
+
+def _lines(page: Page, width: int) -> list[Line]:
+    lines = [_pieces(page.heading, _BOLD)]
+    for block in page.blocks:
         lines += [[], *_block(block, "", width)]
-    for section in sections:
+    for section in page.sections:
         lines += [[], [(section.title, _BOLD)]]
         for position, block in enumerate(section.blocks):
             lines += (
                 [[]] if position and isinstance(block, Grid) and not _introduces(section.blocks[position - 1]) else []
             )
             lines += _block(block, "  ", width)
-    lines += [[], *_block(Paragraph(wording.provenance(report), quiet=True), "", width)]
-    return "".join(_paint(line, colour) + "\n" for line in lines)
+    return lines
 
 
 def _introduces(block: Block) -> bool:

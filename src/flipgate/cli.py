@@ -1,0 +1,58 @@
+"""The command line: options in, exit code out."""
+
+import traceback
+from pathlib import Path
+
+import click
+
+from flipgate.commands.action import action
+from flipgate.commands.compare import compare
+from flipgate.commands.floor import floor
+from flipgate.commands.init import init
+from flipgate.commands.output import complain
+from flipgate.commands.plan import plan
+from flipgate.commands.show import show
+from flipgate.errors import DriftError, FlipgateError
+from flipgate.version import __version__
+
+CANNOT_JUDGE = 2
+
+
+class _Gate(click.Group):
+    """Exit 1 means a block, so nothing else that goes wrong may end with it, as it would in Python and click."""
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except (click.UsageError, click.exceptions.Exit):
+            raise
+        except DriftError as error:
+            complain(f"{error} No floor was written.")
+            ctx.exit(1)
+        except FlipgateError as error:
+            complain(str(error))
+        except (KeyboardInterrupt, EOFError, click.Abort):
+            complain("interrupted.")
+        except MemoryError:
+            complain("out of memory. Give the job more, or gate the suite in parts.")
+        except OSError as error:
+            complain(f"{error.filename or 'input or output'}: {error.strerror or type(error).__name__}.")
+        except Exception as error:
+            # The exception's own text may quote a model's answer.
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(frame.filename).name}:{frame.lineno}"
+            complain(f"flipgate {__version__} crashed with {type(error).__name__} at {where}. Please report this bug.")
+        raise click.exceptions.Exit(CANNOT_JUDGE)
+
+
+@click.group(
+    cls=_Gate,
+    commands=[compare, floor, show, plan, init, action],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="flipgate")
+def main() -> None:
+    """A release gate for LLM evals that tells regressions from noise.
+
+    Exit codes: 0 pass or warn, 1 block, 2 could not judge.
+    """

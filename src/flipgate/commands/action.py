@@ -1,0 +1,14 @@
+"""`flipgate action`."""
+
+import os
+import sys
+
+import click
+
+
+@click.command()
+def action() -> None:
+    """Run as the GitHub Action, on the runner's INPUT_ variables."""
+    from flipgate.github.action import main
+
+    sys.exit(main(os.environ))

@@ -1,0 +1,37 @@
+"""`flipgate floor`."""
+
+from typing import Any
+
+import click
+
+from flipgate import api
+from flipgate.commands import options
+from flipgate.commands.output import STDOUT, Outputs
+from flipgate.policy import FLOOR_FILE
+from flipgate.readers.floor_file import dump_floor
+from flipgate.render.floor import floor_page
+from flipgate.render.terminal import render_page
+from flipgate.settings import load_policy
+
+
+@click.command()
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@options.file("-o", "--output", metavar="FILE|-", help="By default the config's floor, or flipgate-floor.json.")
+@options.config
+@options.pairs("--tag", "tags", help="Record something of the set-up, such as temperature=0.")
+@click.option("--allow-drift", is_flag=True, help="Accept runs that drift as a whole, and widen the limit to match.")
+@click.option("--metric", "metrics", metavar="NAME", multiple=True, help="Measure just the metrics named.")
+@options.id_field
+@options.select
+def floor(runs: tuple[str, ...], output: str | None, config: str | None, **settings: Any) -> None:
+    """Measure the noise in runs of an unchanged system.
+
+    Give five runs if you can, and at least two, made with the response cache off. Each RUN is a file, a folder or a
+    quoted glob, and may hold several runs. Exits 1 and writes nothing if one run stands out.
+    """
+    policy = load_policy(config)
+    target = output or policy.floor or FLOOR_FILE
+    outputs = Outputs({"--output": target}, inputs=[*runs, config])
+    measured = api.measure_floor(*runs, config=policy, progress=True, **settings)
+    outputs.write("--output", dump_floor(measured))
+    outputs.tell(render_page(floor_page(measured, None if target == STDOUT else target), **outputs.style))

@@ -1,0 +1,76 @@
+"""A floor that was just measured: how much noise there is, where it comes from, and what to do about it."""
+
+from collections.abc import Iterator
+
+from flipgate.floor import Floor, FloorMetric, History
+from flipgate.phrases import amount, clip, count, number
+from flipgate.render.blocks import Block, Bullets, Page, Paragraph, Section, Span, Strong, code, grid, say
+
+ADVISED_RUNS = 5
+_MOST_METRICS = 30
+_MOST_EXPLAINED = 3
+_REMEDIES = {
+    "judge": ("The judge", "the same answer got another score. Pin the judge, or grade by code where you can."),
+    "sampling": ("Sampling", "another answer got another score. Lower the temperature, or add repeats."),
+    "truncation": ("Truncation", "an answer hit the length limit. Raise the answer budget."),
+    "unexplained": ("Cause unknown", "the files have no answers to compare. Save each `output` to see the cause."),
+    "errors": ("Errors, beside the churn", "a case was scored in one run only. Retry failed calls in the harness."),
+}
+_KEY = (
+    "Churn is how many cases differ between two identical runs, and σ is the standard deviation of their net change. "
+    "By default a block needs a drop of over 3σ."
+)
+
+
+def floor_page(floor: Floor, path: str | None) -> Page:
+    """`path` is where it was written."""
+    metrics = list(floor.metrics.items())
+    blocks: list[Block] = []
+    if path:
+        blocks.append(Paragraph(say(Strong("Next:"), " Commit ", code(path), ", so that the gate uses it.")))
+    if metrics:
+        rows = (_row(name, metric) for name, metric in metrics[:_MOST_METRICS])
+        blocks.append(grid(["Metric", ">Cases", ">Churn", ">σ", ">Drift", ">3σ in the mean"], rows))
+    blocks += [*(Paragraph(say(remark)) for remark in _remarks(floor)), Paragraph(say(_KEY), quiet=True)]
+    noisy = [(name, metric) for name, metric in metrics if metric.gated and (metric.churn or metric.sources.errors)]
+    causes = [block for name, metric in noisy[:_MOST_EXPLAINED] for block in _causes(name, metric)]
+    sections = [Section("Where the noise comes from", causes)] if causes else []
+    return Page(say(f"Noise floor measured from {count(floor.runs, 'run')}"), blocks, sections)
+
+
+def _row(name: str, metric: FloorMetric) -> list[Span]:
+    cases = len(metric.cases)
+    limit = amount(3 * metric.sigma / max(cases, 1), metric.kind == "pass-fail")
+    return [code(name), *map(number, (cases, metric.churn, metric.sigma, metric.drift)), limit]
+
+
+def _remarks(floor: Floor) -> Iterator[str]:
+    if len(floor.metrics) > _MOST_METRICS:
+        yield f"Not shown: {count(len(floor.metrics) - _MOST_METRICS, 'more metric')}. The file has all."
+    if floor.cached:
+        yield f"{count(floor.cached, 'attempt')} came from a cache, which hides noise."
+    elif not any(metric.churn for metric in floor.metrics.values()):
+        yield "No case differed between the runs. Check that a response cache was not replayed."
+    if any(metric.gated and metric.drift > 1 for metric in floor.metrics.values()):
+        yield "Whole runs drift together, so the limit is wider. It takes about ten runs to measure drift well."
+    elif floor.runs < ADVISED_RUNS:
+        yield "Five runs or more give a steadier floor."
+
+
+def _causes(name: str, metric: FloorMetric) -> Iterator[Block]:
+    yield Paragraph(say("On ", code(name), ", between two runs:"))
+    shares = sorted(((getattr(metric.sources, cause) or 0, cause) for cause in _REMEDIES), reverse=True)
+    yield Bullets(
+        [
+            say(Strong(f"{_REMEDIES[cause][0]}, {count(share, 'case')}:"), " ", _REMEDIES[cause][1])
+            for share, cause in shares
+            if share
+        ]
+    )
+    if rows := [[code(case), code(_scores(metric.cases[case]))] for case in metric.flakiest]:
+        yield grid(["Flakiest cases", "Score in each run"], rows)
+
+
+def _scores(history: History) -> str:
+    marks = history if isinstance(history, str) else ["-" if score is None else number(score) for score in history]
+    return clip(" ".join(marks))

@@ -1,0 +1,77 @@
+"""A plan, for people."""
+
+from collections.abc import Iterator
+
+from flipgate.phrases import amount, count, level, number
+from flipgate.plan import Option, Plan, Scatter
+from flipgate.render.blocks import Block, Page, Paragraph, Section, code, grid, say
+
+_ASSUMED = {
+    "floor": "These use the floor's noise.",
+    "churn": "These use the churn given.",
+    "ceiling": "These use the ceiling, so they are the worst case. Measure a floor, or give --churn, for your own.",
+}
+
+
+def plan_page(plan: Plan) -> Page:
+    metric = say(" on ", code(plan.metric)) if plan.metric else ""
+    churn = "" if plan.churn is None else f", of which {plan.churn:.1%} differ between identical runs"
+    heading = say(count(plan.cases, "case"), f" at {level(plan.rate, plan.unit_range)}", metric, churn)
+    sections = [
+        Section("Noise in an unchanged build", list(_noise(plan))),
+        Section("What blocks", list(_catches(plan))),
+    ]
+    return Page(heading, [], sections)
+
+
+def _noise(plan: Plan) -> Iterator[Block]:
+    def figures(scatter: Scatter | None) -> list[str]:
+        if scatter is None:
+            return [""] * 4
+        sizes = (amount(size, plan.unit_range) for size in (scatter.standard_error, scatter.difference, scatter.margin))
+        return [*sizes, "" if scatter.threshold_blocks is None else _percent(scatter.threshold_blocks)]
+
+    labels = ["Standard error of one run", "Standard error of a difference", "95% of differences are within"]
+    if plan.threshold is not None:
+        labels.append(f"Blocked by a threshold of {amount(plan.threshold, plan.unit_range)}")
+    rows = zip(labels, figures(plan.ceiling), figures(plan.measured), strict=False)
+    yield grid(["", ">Ceiling", ">Measured" if plan.source == "floor" else ">At that churn"], rows)
+    if plan.ceiling:
+        yield Paragraph(say("The ceiling is the binomial figure, as if every case were a coin flip."), quiet=True)
+
+
+def _catches(plan: Plan) -> Iterator[Block]:
+    def size(drop: float | None) -> str:
+        return "none" if drop is None else amount(drop, plan.unit_range)
+
+    def row(option: Option) -> list[str]:
+        needed = "no number" if option.cases_needed is None else number(option.cases_needed)
+        return [
+            f"{option.repeats} + recheck" if option.recheck else str(option.repeats),
+            size(option.detectable),
+            "" if option.recheck else size(option.detectable_on_traffic),
+            number(option.calls),
+            "" if option.cost is None else f"{option.cost:,.2f}" if option.cost >= 0.1 else number(option.cost),
+            "" if plan.effect is None else needed,
+        ]
+
+    yield Paragraph(say(f"The smallest drop that is blocked four times in five. {_ASSUMED[plan.source]}"))
+    columns = ["Repeats", ">On these cases", ">On traffic", ">Calls", ">Cost", f">Cases for {size(plan.effect)}"]
+    yield grid(columns, map(row, plan.options))
+    recheck = (
+        "The recheck's are the average for an unchanged build, and its drop is for cases that stay broken."
+        if any(option.recheck for option in plan.options)
+        else "The recheck is planned only for a claim about these cases, on pass/fail, without drift."
+    )
+    yield Paragraph(say(f"Calls count both arms. {recheck}"), quiet=True)
+    if repeats := plan.repeats_stop_helping:
+        yield Paragraph(
+            say(
+                f"For a claim about traffic, stop at {count(repeats, 'repeat')}: twice as many shrink the drop by less "
+                "than a tenth. Add cases instead."
+            )
+        )
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 or not share else "under 1%"
