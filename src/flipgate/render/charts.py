@@ -29,8 +29,8 @@ class Scale:
         return cls(low - (abs(low) or 1) / 100, high + (abs(high) or 1) / 100)
 
     def at(self, value: float) -> float:
-        share = min(1.0, max(0.0, (value - self.low) / (self.high - self.low)))
-        return round(_MARGIN + (100 - 2 * _MARGIN) * share, 2)
+        share = (value - self.low) / (self.high - self.low)
+        return round(min(100.0, max(0.0, _MARGIN + (100 - 2 * _MARGIN) * share)), 2)
 
     def ticks(self, label: Callable[[float], str]) -> list[tuple[float, str]]:
         """At multiples of 1, 2 or 5 times a power of ten."""
