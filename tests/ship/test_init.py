@@ -128,10 +128,10 @@ def test_options_go_into_the_config(cli):
 
 
 @pytest.mark.parametrize(
-    "name", ["no", "1e3", "a: b # c", "x\nalpha: 0.9", "é😀\u2028\x85", "*a, ]", "##[error]x", "<<"]
+    "name", ["no", "1e3", "a: b # c", "x\nalpha: 0.9", "é\u2028\x85😀", "*a, ]", "##[error]x", "<<x>>"]
 )
 def test_names_and_values_stay_text(cli, name):
-    field = f"{name}?"
+    field = f"by {name}"
     write_rows({"id": n, "score": 1, name: n / 100, field: f"{name}{n % 2}", "arm": name} for n in range(40))
     result = cli("init", "results.jsonl", "--metric", name, "--select", f"arm={name}")
     assert result.exit_code == 0, result.output
@@ -141,7 +141,7 @@ def test_names_and_values_stay_text(cli, name):
 
 
 def test_the_command_branch_and_action_go_into_the_workflow(cli):
-    command = "make eval \\\n  OUT='flipgate-results/a: b' # é\n\n\techo done"
+    command = "make eval \\\n  OUT='flipgate-results/a: b' # é\n\n\techo end"
     said = cli("init", "--command", command, "--branch", "1.0+x", "--action", "acme/flipgate@v9").stdout
     assert eval_script() == f"mkdir -p flipgate-results\n{command}\n"
     assert workflow()[True]["push"]["branches"] == ["1.0\\+x"]

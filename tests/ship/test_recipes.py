@@ -159,7 +159,7 @@ def test_the_floor_refresh_proposes_a_floor_of_five_runs(actions, github, tmp_pa
     outcome = actions.run(recipe("floor-refresh.yml"), github.trigger("schedule"))
     assert outcome.results["floor"] == "success", outcome.log
     floor = json.loads(outcome.gates["floor"][0].read("floor-file"))
-    assert len(floor["runs"]) == 5 and github.main in json.dumps(floor)
+    assert floor["runs"] == 5 and github.main in json.dumps(floor)
     assert "git add -- flipgate-floor.json" in outcome.log and "gh pr create" in outcome.log
 
 

@@ -4,18 +4,18 @@ import sys
 
 import click
 
-from flipgate.errors import ConfigError
+from flipgate.commands import options
 
 
 @click.command()
-@click.argument("results", required=False)
+@click.argument("results", required=False, callback=options.named)
 @click.option(
     "--command", metavar="TEXT", help="The shell command that runs your eval. By default the harness's usual."
 )
 @click.option("--branch", metavar="NAME", help="The branch that pull requests merge into. By default origin's default.")
 @click.option("--action", metavar="OWNER/REPO@REF", help="Where the workflow gets flipgate.")
-@click.option("--id-field", metavar="NAME", help="The field, or dotted path, that names a case.")
-@click.option("--select", metavar="K=V", multiple=True, help="Keep only the rows with this value.")
+@options.id_field
+@options.select
 @click.option("--metric", "metrics", metavar="NAME", multiple=True, help="Gate just the metrics named.")
 @click.option("--slice-by", metavar="FIELD", multiple=True, help="Test each value of this field as a slice.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
@@ -25,7 +25,7 @@ def init(
     branch: str | None,
     action: str | None,
     id_field: str | None,
-    select: tuple[str, ...],
+    select: dict[str, str],
     metrics: tuple[str, ...],
     slice_by: tuple[str, ...],
     force: bool,
@@ -44,9 +44,7 @@ def init(
     asks = _on_a_terminal()
     if asks and results is None:
         results = _ask("Results of your eval, to fit the config to (Enter for none)")
-    if not all("=" in pair for pair in select):
-        raise ConfigError("--select takes K=V")
-    policy = Policy(id_field=id_field, select=dict(pair.split("=", 1) for pair in select), slice_by=list(slice_by))
+    policy = Policy(id_field=id_field, select=dict(select), slice_by=list(slice_by))
     sample = draft.read_sample(results, policy, metrics) if results else None
     harness = draft.harness_of(sample)
     if command is None:
