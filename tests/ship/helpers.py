@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,12 @@ ACTION = yaml.safe_load((ROOT / "action.yml").read_bytes())
 
 
 def tool(name):
-    return shutil.which(name) or pytest.skip(f"needs {name} on PATH")
+    """`make test` does not put its environment on PATH, and some tools are installed there."""
+    return (
+        shutil.which(name, path=sysconfig.get_path("scripts"))
+        or shutil.which(name)
+        or pytest.skip(f"needs {name} on PATH")
+    )
 
 
 def run(*command, code=0, **options):
