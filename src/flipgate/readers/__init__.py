@@ -48,6 +48,7 @@ def _refuse_shared_files(files: Sequence[Found]) -> None:
 
 def _read_files(name: str, files: Sequence[Found], reading: Reading, gaps: list[str], notes: list[str]) -> list[Part]:
     parts, strays = [], []
+    advice = "Check that the eval ran to its end."
     left_out = reading.left_out
     for file in files:
         before = reading.left_out
@@ -64,6 +65,7 @@ def _read_files(name: str, files: Sequence[Found], reading: Reading, gaps: list[
             part.metrics = {metric: replace(scores, stated=None) for metric, scores in part.metrics.items()}
         gaps += [gap if len(files) == 1 else f"{part.path}: {gap}" for gap in part.gaps]
         notes += part.notes
+        advice = part.instead or advice
         if part.ids:
             parts.append(part)
     if not parts:
@@ -71,7 +73,7 @@ def _read_files(name: str, files: Sequence[Found], reading: Reading, gaps: list[
             raise reading.nothing_selected(name)
         if strays:
             raise strays[0]
-        raise InputError("there are no cases", fix=" ".join([*gaps, "Check that the eval ran to its end."]), path=name)
+        raise InputError("there are no cases", fix=" ".join([*gaps, advice]), path=name)
     if strays:
         notes.append(f"Passed over, as they hold no results: {some([str(error.path) for error in strays])}.")
     _refuse_copies(parts)

@@ -1,8 +1,9 @@
 """Making two arms comparable: the same names for the same tasks, columns and metrics."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from flipgate.errors import InputError
 from flipgate.phrases import some
 from flipgate.readers.part import PLAIN_FORMATS, Group
 from flipgate.readers.plain import names
+from flipgate.readers.positions import Hints, refuse_shifted
 from flipgate.readers.values import combine, digests, squash
 from flipgate.results import Hashes, Results, Scores
 
@@ -32,6 +34,21 @@ class Naming:
         return {group: "/".join(value for name, value in group if name in by) for group in set(self.groups or ())}
 
 
+@dataclass(frozen=True)
+class Selectors(Sequence[Mapping[str, object]]):
+    """What a harness needs to run each case, made on demand since a recheck asks for few."""
+
+    name: str
+    values: list[object]
+    groups: list[Group] | None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, case: Any) -> Any:
+        return {self.name: self.values[case], **dict(self.groups[case] if self.groups else ())}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Arm(Results):
     """Results, with what it takes to match them to another arm's."""
@@ -39,6 +56,7 @@ class Arm(Results):
     naming: Naming
     basis: str
     blank: Sequence[str]
+    hints: Mapping[str, Hints]
 
     def named_by(self, by: set[str]) -> "Arm":
         """Put the task, the provider or the prompt before each id. A lone one is left out, so that it may change."""
@@ -61,6 +79,7 @@ def match_arms(baseline: Results, candidate: Results) -> tuple[Results, Results]
     """The two arms, ready to be paired. Refuses promptfoo columns that have no counterpart."""
     if not (isinstance(baseline, Arm) and isinstance(candidate, Arm)):
         return baseline, candidate
+    refuse_shifted(baseline.hints, candidate.hints)
     if baseline.basis and candidate.basis and baseline.basis != candidate.basis:
         note = (
             f"Edits to cases cannot be seen: the baseline has their {baseline.basis}, "
@@ -75,6 +94,8 @@ def match_arms(baseline: Results, candidate: Results) -> tuple[Results, Results]
     if baseline.format in PLAIN_FORMATS and candidate.format in PLAIN_FORMATS:
         baseline, candidate = _with_blank_metrics(baseline, candidate), _with_blank_metrics(candidate, baseline)
         candidate = _with_synonym(candidate, baseline)
+    elif baseline.format == candidate.format == "deepeval":
+        candidate = _apart_if_turned(candidate, baseline)
     return baseline, candidate
 
 
@@ -143,6 +164,15 @@ def _with_synonym(candidate: Arm, baseline: Arm) -> Arm:
         return candidate
     metrics = {new if name == old else name: scores for name, scores in candidate.metrics.items()}
     return _noted(replace(candidate, metrics=metrics), f"Its {old} is compared with the baseline's {new}.")
+
+
+def _apart_if_turned(candidate: Arm, baseline: Arm) -> Arm:
+    """DeepEval has turned some metrics round and kept their names. Such a metric is not the baseline's."""
+    metrics = {}
+    for name, scores in candidate.metrics.items():
+        turned = baseline.metrics.get(name, scores).direction != scores.direction
+        metrics[f"{name} ({scores.direction} is better)" if turned else name] = scores
+    return replace(candidate, metrics=metrics)
 
 
 def _is_pass_fail(scores: Scores) -> bool:

@@ -10,10 +10,11 @@ import numpy as np
 
 from flipgate.errors import InputError
 from flipgate.phrases import clip, some
-from flipgate.readers.arms import Arm, Naming
+from flipgate.readers.arms import Arm, Naming, Selectors
 from flipgate.readers.columns import index_names, join, take, take_scores
 from flipgate.readers.layout import lay_out
 from flipgate.readers.part import PLAIN_FORMATS, Part, content_key, number_twins
+from flipgate.readers.positions import Hints, refuse_shifted
 from flipgate.readers.values import counts_up
 from flipgate.results import Hashes, Ints
 
@@ -22,6 +23,7 @@ def assemble(source: str, sets: Sequence[tuple[str, Sequence[Part]]], gaps: list
     """Each set is a name and some files, which are never shards of a run in another set."""
     parts = [part for _, own in sets for part in own]
     _refuse_mixed_formats(source, parts)
+    _refuse_shifted_repeats(parts)
     rows = join(parts)
     names, case = index_names(_identities(rows))
     runs, run = _runs(sets, case)
@@ -42,8 +44,8 @@ def assemble(source: str, sets: Sequence[tuple[str, Sequence[Part]]], gaps: list
 
     groups = per_case(rows.groups)
     ids = names if rows.keys is None and groups is None else take(rows.ids, first)
-    if rows.keys is not None:
-        files = [Path(part.path).name for part in parts for _ in part.ids]
+    if rows.keys is not None and len(set(ids)) < len(ids):
+        files = [name for part in parts for name in [Path(part.path).name] * len(part.ids)]
         ids = _told_apart(ids, groups, take(files, first))
     naming = Naming(ids, per_case(rows.keys), content, groups)
     if len(models := sorted(rows.setup.get("model", ()))) > 1 and len(set(groups or ())) < 2:
@@ -57,7 +59,7 @@ def assemble(source: str, sets: Sequence[tuple[str, Sequence[Part]]], gaps: list
         metrics={name: take_scores(scores, order) for name, scores in rows.metrics.items()},
         runs=runs,
         fields={name: per_case(values) for name, values in sorted(rows.fields.items())},
-        selectors=per_case(rows.selectors),
+        selectors=None if rows.selectors is None else Selectors(rows.selector, per_case(rows.selectors), groups),
         inputs=per_case(rows.inputs),
         error=per_attempt(rows.error),
         truncated=per_attempt(rows.truncated),
@@ -70,6 +72,7 @@ def assemble(source: str, sets: Sequence[tuple[str, Sequence[Part]]], gaps: list
         naming=naming,
         basis=rows.basis,
         blank=rows.blank,
+        hints={} if rows.hints is None else _hints(ids, per_case(rows.hints)),
     )
     return arm.named_by(naming.varying())
 
@@ -84,6 +87,16 @@ def _refuse_mixed_formats(source: str, parts: Sequence[Part]) -> None:
         )
         fix = "Name the files of one kind, with a quoted glob such as 'results/*.jsonl'."
         raise InputError(f"the files are of different kinds: {listed}", fix=fix, path=source)
+
+
+def _hints(ids: list[str], hints: list[Any]) -> dict[str, Hints]:
+    return {id: own for id, own in zip(ids, hints, strict=True) if own is not None}
+
+
+def _refuse_shifted_repeats(parts: Sequence[Part]) -> None:
+    hinted = [_hints(part.ids, part.hints) for part in parts if part.hints]
+    for other in hinted[1:]:
+        refuse_shifted(hinted[0], other)
 
 
 def _identities(rows: Part) -> list[str]:

@@ -13,7 +13,7 @@ from flipgate.results import Ints, Role, Scores
 
 T = TypeVar("T")
 
-_LISTS = ("ids", "runs", "keys", "groups", "selectors", "inputs", "outputs")
+_LISTS = ("ids", "runs", "keys", "groups", "selectors", "hints", "inputs", "outputs")
 _ARRAYS = ("lines", "content", "error", "truncated", "cached", "answer")
 _ROLES: tuple[Role, ...] = ("verdict", "score", "cost")
 
@@ -70,7 +70,7 @@ def join(parts: Sequence[Part]) -> Part:
     """The rows of several files, one file after another. What a file lacks is filled in as unknown."""
     if len(parts) == 1:
         return parts[0]
-    joined = Part(parts[0].path, parts[0].format, basis=max(part.basis for part in parts))
+    joined = Part(parts[0].path, parts[0].format, selector=parts[0].selector, basis=max(p.basis for p in parts))
     for name in _LISTS:
         if any(getattr(part, name) is not None for part in parts):
             setattr(joined, name, list(chain.from_iterable(_list_of(part, name) for part in parts)))
@@ -94,7 +94,7 @@ def _list_of(part: Part, name: str) -> Sequence[Any]:
     values: list[Any] | None = getattr(part, name)
     if values is not None:
         return values
-    fillers: dict[str, object] = {"runs": "1", "groups": (), "selectors": {}}
+    fillers: dict[str, object] = {"runs": "1", "groups": ()}
     return part.ids if name == "keys" else [fillers.get(name)] * len(part.ids)
 
 
@@ -113,6 +113,7 @@ def _join_scores(parts: Sequence[Part], name: str) -> Scores:
 def _missing(part: Part, name: str, like: Scores) -> Scores:
     """A file that lacks a metric does not have it, unless it lacks it because its attempts failed."""
     applies = np.full(len(part.ids), name in part.blank)
-    if part.error is not None and like.role != "cost":
+    # Another task's errors say nothing of this task's metrics.
+    if part.error is not None and like.role != "cost" and (part.groups is None or part.error.all()):
         applies |= part.error
     return Scores(np.full(len(part.ids), np.nan), applies)

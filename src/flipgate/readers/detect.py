@@ -8,7 +8,7 @@ from typing import Any
 from flipgate.readers import limits
 from flipgate.readers.json_text import loads, parse
 from flipgate.readers.options import Reading
-from flipgate.readers.part import Part
+from flipgate.readers.part import NotResults, Part
 from flipgate.readers.plain.files import read_document, read_lines, read_sheet
 from flipgate.readers.sheets import Row, find_sheet
 from flipgate.readers.sources import Found
@@ -26,6 +26,7 @@ _DOCUMENTS = (
     ("deepeval", {"testRunData"}),
     ("deepeval", {"testRunLink"}),
     ("pydantic_evals", {"name", "cases", "failures"}),
+    ("deepeval", {"testPassed", "testFailed"}),
     ("swe_bench", {"resolved_ids", "submitted_ids"}),
     ("swe_bench", {"resolved_instances", "total_instances"}),
     ("lm_eval", {"results", "configs"}),
@@ -39,6 +40,7 @@ _FIRST_LINES = (
     ("openai_evals", {"final_report"}),
     ("openai_evals", {"event_id", "sample_id", "type", "data"}),
 )
+_PROMPTFOO_CELL = re.compile(r"\[(PASS|FAIL|ERROR)\]|Grader.?Reason|Named.?Scores", re.IGNORECASE)
 _PACKED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zX", b"PAR1", b"\xd0\xcf\x11\xe0")
 
 
@@ -68,7 +70,7 @@ def _read(file: InputFile, reading: Reading) -> Part:
         return _harness("junit", "read_report")(file, reading)
     if head.startswith(('{"', "[{")) or (head[0] in "{[" and not named_as_sheet):
         return _read_json(file, reading)
-    if "[" in head and (sheet := find_sheet(file, _is_promptfoo_header)):
+    if _PROMPTFOO_CELL.search(head) and (sheet := find_sheet(file, _is_promptfoo_header)):
         return _harness("promptfoo_csv", "read_sheet")(sheet, reading)
     return read_sheet(file, reading)
 
@@ -90,6 +92,9 @@ def _read_json(file: InputFile, reading: Reading) -> Part:
         first = parse(file, file.whole())
         if name := _recognise(first, _DOCUMENTS):
             return _harness(name, "read_document")(file, reading, first)
+        if isinstance(first, dict) and first and all(_recognise(log, _DOCUMENTS) for log in first.values()):
+            fix = "Name the logs themselves, or their folder."
+            raise NotResults("this is a list of logs, with their totals", fix=fix, path=file.name)
         named_as_lines = file.path.suffix.lower() in (".jsonl", ".ndjson") and isinstance(first, dict)
         if not named_as_lines and not _recognise(first, _FIRST_LINES):
             return read_document(file, reading, first)

@@ -11,9 +11,13 @@ LINE_CHARACTERS = 64 * MB
 CONFIG_BYTES = 1 * MB
 ARCHIVE_RATIO = 500
 """Logs compress by a factor of 5 to 100, and bombs by 1,000 or more."""
+SMALL_ARCHIVE_BYTES = 16 * MB
+"""An archive that unpacks to no more than this may have any ratio."""
 NESTING = 100
 """Of XML and YAML. JSON is read as deep as Python's recursion limit allows, which is more."""
 COLUMNS = 1000
+FIELDS = 100
+"""Of a harness's metadata, where the user has named none."""
 SCORE_SIZE = 1e100
 """Sums of squares of such scores stay finite."""
 

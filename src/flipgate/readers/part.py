@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from flipgate.errors import InputError
@@ -35,6 +36,9 @@ class Part:
     content: Hashes | None = None
     fields: dict[str, list[Any]] = field(default_factory=dict)
     selectors: list[Any] | None = None
+    """What the harness itself calls each case, under the name `selector`."""
+    hints: list[dict[str, str] | None] | None = None
+    """Set for rows whose id is a position and that have no content: their metadata, which can show a reorder."""
     inputs: list[str | None] | None = None
     error: Bools | None = None
     truncated: Bools | None = None
@@ -42,6 +46,9 @@ class Part:
     answer: Hashes | None = None
     outputs: list[str | None] | None = None
 
+    selector: str = ""
+    instead: str = ""
+    """What to tell the user if this file has no rows, and no other has any."""
     basis: str = ""
     """What `content` is a hash of. Hashes of different things cannot be compared."""
     blank: list[str] = field(default_factory=list)
@@ -65,9 +72,11 @@ def content_key(content: int) -> str:
 
 def number_twins(ids: Sequence[str], keys: Sequence[str]) -> list[str]:
     """Tell apart cases that have the same content, by the order of their positions."""
+    shared = {key for key, following in pairwise(sorted(keys)) if key == following}
     positions = defaultdict(set)
     for position, key in zip(ids, keys, strict=True):
-        positions[key].add(position)
+        if key in shared:
+            positions[key].add(position)
     renamed = {
         (position, key): f"{key}#{number}"
         for key, twins in positions.items()
