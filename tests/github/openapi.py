@@ -62,10 +62,10 @@ class OpenApi:
 
     def _blank(self, schema):
         schema = self._resolve(schema)
-        if choices := schema.get("anyOf") or schema.get("oneOf"):
-            return self._blank(choices[0])
         if schema.get("nullable"):
             return None
+        if choices := schema.get("anyOf") or schema.get("oneOf"):
+            return self._blank(choices[0])
         if "enum" in schema:
             return schema["enum"][0]
         if schema.get("format") == "date-time":

@@ -117,7 +117,7 @@ def run_artifacts(github, request, run_id):
 
 @route("GET", "/actions/artifacts/{artifact_id}/{archive_format}", "actions")
 def download(github, request, artifact_id, archive_format):
-    if next(item for item in github.artifacts if item["id"] == int(artifact_id))["expired"]:
+    if next(item for item in github.artifacts if item["id"] == int(artifact_id)).get("expired"):
         return Answer(410, {"message": "Artifact has expired"})
     return Answer(302, headers={"Location": f"{request.download_url}/blob/{artifact_id}?sig=signed-secret"})
 

@@ -167,7 +167,7 @@ class Runner:
             "GITHUB_SHA": trigger.sha,
             "GITHUB_REF": trigger.ref,
             "GITHUB_RUN_ID": str(trigger.run["id"]),
-            "GITHUB_WORKFLOW_REF": f"{REPO['full_name']}/{trigger.run['path']}@{trigger.ref}",
+            "GITHUB_WORKFLOW_REF": f"{REPO['full_name']}/{trigger.run.get('path')}@{trigger.ref}",
         }
 
 

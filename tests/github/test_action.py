@@ -13,9 +13,9 @@ UNSURE = results(failing=range(5))
 
 @pytest.fixture
 def local(run):
-    def local(candidate, baseline=GOOD, files=None, **inputs):
-        files = {"base.jsonl": baseline} | (files or {})
-        return run(None, candidate, files=files, **{"baseline": "base.jsonl"} | inputs)
+    def local(rows, files=None, **inputs):
+        files = {"base.jsonl": GOOD} | (files or {})
+        return run(None, rows, files=files, **{"baseline": "base.jsonl"} | inputs)
 
     return local
 
@@ -127,7 +127,7 @@ def test_case_ids_cannot_command_the_runner(run_anywhere, outcome):
     def rows(score):
         return "".join(json.dumps({"case_id": case, "score": score, case: 1}) + "\n" for case in HOSTILE)
 
-    candidate = GOOD + {"worse": rows(0), "removed": "", "twice": rows(0) * 2}[outcome]
+    candidate = BAD + {"worse": rows(0), "removed": "", "twice": rows(0) * 2}[outcome]
     step = run_anywhere(None, candidate, files={"base.jsonl": GOOD + rows(1)}, baseline="base.jsonl", name="##[a]:,%")
     assert step.code == (2 if outcome == "twice" else 1) and step.commands
     assert all(command.startswith(("::error title=flipgate", "::warning title=flipgate")) for command in step.commands)

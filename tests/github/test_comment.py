@@ -36,13 +36,26 @@ def test_only_our_own_comment_is_edited_on_any_page(github, server, run, pull, l
     run(trigger, BAD)
     [genuine] = bodies(github)
     github.comments.clear()
-    for by in {BOT, "a-person", "an-app[bot]", "author", None} - {login}:
+    for by in {BOT, "a-person", "an-app[bot]", "another-app[bot]", "author", None} - {login}:
         github.comment(pull, genuine, by)
     github.comment(pull, f"Quoted by another tool:\n{genuine}", login)
     others = bodies(github)
     for _ in range(2):
         assert run(trigger, GOOD).verdict == "pass"
         assert bodies(github)[:-1] == others
+
+
+@pytest.mark.parametrize("about_the_user", [None, Answer(200, {}), Answer(501)])
+def test_the_workflows_comment_is_taken_on_when_the_token_does_not_say_whose_it_is(
+    github, server, run, pull, about_the_user
+):
+    run(github.push_to(pull), BAD)
+    github.login = "an-app[bot]"
+    if about_the_user:
+        server.fail("user", about_the_user)
+    step = run(github.push_to(pull), GOOD)
+    [body] = bodies(github)
+    assert step.summary.splitlines()[0] in body
 
 
 def test_on_problem_stays_quiet_until_there_is_one(github, run, pull):
@@ -105,6 +118,19 @@ def test_a_pass_after_a_block_is_remembered_through_re_runs_and_errors(github, r
     assert run(github.push_to(pull, force_to=trigger.run["head_sha"]), GOOD).problems == ["blocked-earlier"]
     github.push(results=GOOD)
     assert run(github.pull_run(pull), GOOD).verdict == "pass"
+
+
+def test_a_config_can_make_an_earlier_block_stand_until_a_label_lifts_it(github, server, run):
+    github.push({"flipgate.yml": "levels: {blocked-earlier: block}\n"}, results=GOOD)
+    pull = github.open_pull()
+    trigger = github.push_to(pull)
+    run(trigger, BAD)
+    step = run(trigger, GOOD)
+    assert (step.code, step.problems) == (1, ["blocked-earlier"])
+    github.label(pull, "flipgate-override", by="maintainer")
+    assert run(trigger, GOOD).outputs["overridden"] == "true"
+    server.fail("comments", Answer(500))
+    assert run(trigger, GOOD).code == 2
 
 
 def test_the_memory_is_bounded_and_fits_its_room(github, run, pull):

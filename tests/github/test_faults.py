@@ -104,18 +104,21 @@ def test_every_call_is_covered():
 @pytest.mark.parametrize("route", NEEDED)
 def test_what_cannot_be_fetched_is_an_error(under, route, fault):
     step = under(route, fault)
-    if route == "history":
-        assert step.problems == ["regression", "policy-changed"]
+    if route == "history" or (route, fault) == ("compare", "404"):
+        # Other calls give the same answer.
+        assert (step.code, step.problems[0]) == (1, "regression")
     elif (route, fault) == ("contents", "404"):
-        # From a token that has just read the commit, this is the answer "no such file".
-        assert "not in the repository" in step.summary
+        # From a token that has just read the commit, this is the answer "no such file", so the loose config is new.
+        assert (step.verdict, step.problems) == ("warn", ["policy-changed"])
     else:
         assert (step.code, step.verdict) == (2, "error")
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("route", FOR_THE_OVERRIDE)
-def test_what_cannot_be_checked_is_refused(under, route, fault):
+def test_what_cannot_be_checked_is_refused(server, under, route, fault):
+    # This list stands in for the workflow's own.
+    server.fail("runs", FAULTS[fault])
     step = under(route, fault)
     assert (step.code, step.problems) == (1, ["regression", "override-refused"])
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.github.fake import FORK, Trigger
+from tests.github.routes import NOT_FOUND
 from tests.github.steps import BAD, GOOD
 
 LABEL = "flipgate-override"
@@ -151,6 +152,25 @@ def test_the_workflow_is_looked_up_when_the_runner_does_not_name_it(github, run,
     trigger = github.push_to(pull)
     github.label(pull, LABEL, by="maintainer")
     assert run(trigger, BAD, env={"GITHUB_WORKFLOW_REF": ""}).code == 0
+
+
+def test_a_workflow_of_another_repository_is_found_among_all_runs(github, server, run, pull):
+    server.fail("workflow_runs", NOT_FOUND)
+    trigger = github.push_to(pull)
+    github.label(pull, LABEL, by="maintainer")
+    assert run(trigger, BAD).code == 0
+    assert "added for commit" in refusal(run(github.push_to(pull), BAD))
+
+
+@pytest.mark.parametrize("null", ["head_repository", "head_branch"])
+def test_a_run_of_a_deleted_fork_cannot_vouch_for_a_commit(github, server, run, pull, null):
+    server.filters, server.openapi = False, None
+    github.push_to(pull)
+    harmful = github.commit([pull.head])
+    github.add_run("pull_request", harmful, branch=pull.branch)[null] = None
+    github.label(pull, LABEL, by="maintainer")
+    pull.head = harmful
+    assert "added for commit" in refusal(run(github.pull_run(pull), BAD))
 
 
 def test_no_label_is_offered_on_a_push(github, run, pull):

@@ -10,7 +10,6 @@ from tests.github.server import Request
 from tests.github.steps import BAD, GOOD, Runner
 
 LABEL = "flipgate-override"
-NAME_ONLY = {"full_name": "example/app"}
 CONFIG = {"flipgate.yml": "alpha: 0.01\n"}
 
 
@@ -122,21 +121,3 @@ def test_the_openapi_check_can_fail(openapi, query, body):
     labels = next(route for route in ROUTES if route.name == "labels")
     with pytest.raises((AssertionError, ValidationError)):
         openapi.check(labels, Request("labels", "GET", "", query, {}, None, True, ""), Answer(200, body))
-
-
-def test_replies_may_leave_out_what_is_not_needed(github, server, run, pull):
-    server.openapi = None
-    trigger = github.push_to(pull)
-    github.label(pull, LABEL, by="maintainer")
-    trigger.payload = {
-        "repository": {},
-        "pull_request": {"number": pull.number, "head": pull.reply()["head"] | {"repo": NAME_ONLY}},
-    }
-    for item in github.runs:
-        item["head_repository"] = NAME_ONLY
-        del item["path"], item["workflow_id"], item["conclusion"], item["repository"]
-    for item in github.artifacts:
-        item["workflow_run"] = {"id": item["workflow_run"]["id"]}
-        del item["digest"], item["size_in_bytes"], item["expired"]
-    step = run(trigger, BAD, env={"GITHUB_WORKFLOW_REF": ""})
-    assert (step.outputs["worse"], step.outputs["overridden"], len(github.comments)) == ("30", "true", 1)

@@ -1,7 +1,7 @@
 """Finding the run whose artifacts are the baseline."""
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -99,7 +99,8 @@ class BaselineSearch:
                 if expired := [artifact.name for artifact in artifacts if artifact.expired]:
                     self.passed_over.append(f"Run {run.id} at {sha[:7]} was passed over: {some(expired)} has expired.")
                 elif artifacts:
-                    created = max(artifact.created for artifact in artifacts)
+                    dates = [artifact.created_at for artifact in artifacts if artifact.created_at]
+                    created = max(dates, default=run.created_at or artifacts[0].created)
                     url = self._event.run_url(run.id)
                     yield Upload(
                         run, artifacts, Origin(sha=sha, created=created, commits_back=self._searched - 1, url=url)
@@ -110,8 +111,7 @@ class BaselineSearch:
     def _runs_at(self, sha: str) -> Iterator[tuple[Run, list[Artifact]]]:
         """Trusted runs at a commit, with their artifacts: this workflow's before others', and the newest first."""
         listed = self._listed_at(sha)
-        runs = [self._repository.run(run_id) for run_id in listed]
-        for run in self._ranked(runs, sha):
+        for run in self._ranked(map(self._repository.run, listed), sha):
             # The end of a partial list may cut a run's shards in two.
             whole = self._listed_since is None or not self.sharded
             yield run, self._matching(listed[run.id] if whole else self._repository.run_artifacts(run.id))
@@ -125,13 +125,10 @@ class BaselineSearch:
         by_run: dict[int, list[Artifact]] = {}
         for artifact in sorted(self._listed, key=_age_order, reverse=True):
             run = artifact.workflow_run
-            # Leaving out forks here only saves calls: `_trusted` decides.
-            ours = run and (run.repository_id is None or run.head_repository_id in (None, run.repository_id))
             if (
-                ours
-                and run
-                and run.head_sha == sha
+                run
                 and run.id
+                and run.head_sha == sha
                 and run.id not in self._event.own_runs
                 and self._matches(artifact)
             ):
@@ -147,9 +144,16 @@ class BaselineSearch:
         date = self._commit(sha).date
         return date is not None and date > self._listed_since
 
-    def _ranked(self, runs: list[Run], sha: str) -> list[Run]:
-        trusted = [run for run in runs if self._trusted(run, sha)]
-        return sorted(trusted, key=lambda run: run.workflow_file != self._event.workflow_file)
+    def _ranked(self, runs: Iterable[Run], sha: str) -> Iterator[Run]:
+        """Lazy, since each run may cost a call, and a nightly schedule leaves many at one commit."""
+        preferred = self._event.workflow_file
+        others = []
+        for run in (run for run in runs if self._trusted(run, sha)):
+            if self._workflow or not preferred or run.workflow_file in ("", preferred):
+                yield run
+            else:
+                others.append(run)
+        yield from others
 
     def _trusted(self, run: Run, sha: str) -> bool:
         """A fork can name its branch main, and a run started by hand can be given any settings."""
@@ -162,7 +166,7 @@ class BaselineSearch:
         )
 
     def _matches(self, artifact: Artifact) -> bool:
-        return artifact.name == self._pattern or fnmatchcase(artifact.name, self._pattern)
+        return not artifact.from_fork and (artifact.name == self._pattern or fnmatchcase(artifact.name, self._pattern))
 
     def _matching(self, artifacts: list[Artifact]) -> list[Artifact]:
         """The newest of each name. A re-run can leave two, and the newer may have the lower id."""

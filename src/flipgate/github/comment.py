@@ -89,9 +89,17 @@ class StickyComment:
         ]
         if not marked:
             return []
-        author = self._repository.user_login()
-        if author is None:
-            # The workflow's token and an app's look alike. Which it is matters once another bot has such a comment.
-            other_bot = any(login.endswith("[bot]") and login != WORKFLOW_BOT for login, _ in marked)
-            author = self._repository.bot_login() if other_bot else WORKFLOW_BOT
-        return [comment for login, comment in marked if login == author.lower()]
+        author = self._author({login for login, _ in marked}).lower()
+        return [comment for login, comment in marked if login == author]
+
+    def _author(self, candidates: set[str]) -> str:
+        """Whose token this is. Where only the workflow's has such a comment, that one is taken on any doubt."""
+        try:
+            login = self._repository.user_login()
+        except ApiError:
+            if candidates != {WORKFLOW_BOT}:
+                raise
+            return WORKFLOW_BOT
+        # The workflow's token and an app's look alike. Which it is matters once another bot has such a comment.
+        other_bot = any(candidate.endswith("[bot]") for candidate in candidates - {WORKFLOW_BOT})
+        return login or (self._repository.bot_login() if other_bot else WORKFLOW_BOT)

@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 
 from flipgate.errors import ConfigError, FlipgateError
-from flipgate.github.replies import Pull, Repo, Run, workflow_file
+from flipgate.github.client import ApiError
+from flipgate.github.replies import UNSAID, Pull, Repo, Run, workflow_file
 from flipgate.github.repository import Repository
 
 PULL_EVENTS = ("pull_request", "pull_request_target", "pull_request_review", "pull_request_review_comment")
@@ -66,7 +67,7 @@ class Event:
     def pull(self) -> Pull | None:
         """The pull request, with the head that is being judged."""
         if self.in_queue:
-            match = QUEUE_REF.fullmatch(self._group.head_ref)
+            match = QUEUE_REF.fullmatch(self._group.head_ref or self._environ.get("GITHUB_REF", ""))
             return self._repository.pull(int(match[1])) if match else None
         if not self.is_pull:
             return None
@@ -138,7 +139,7 @@ class Event:
 
     def is_this_repository(self, repo: Repo | None) -> bool:
         known = (self._payload.repository or Repo()).id or self._number("GITHUB_REPOSITORY_ID")
-        return Repo(known, self._repository.full_name).is_same(repo)
+        return repo == UNSAID or Repo(known, self._repository.full_name).is_same(repo)
 
     @property
     def has_fork_token(self) -> bool:
@@ -171,7 +172,13 @@ class Event:
         return parents[0].sha if parents else None
 
     def _merge_base(self, pull: Pull) -> str:
-        return pull.merge_base or self._repository.merge_base(pull.base.sha, pull.head.sha)
+        try:
+            return pull.merge_base or self._repository.merge_base(pull.base.sha, pull.head.sha)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            # A server that cannot compare. This commit too is on the base branch, and not the author's to choose.
+            return pull.base.sha
 
     def _base_of(self, pull: Pull) -> str:
         if self._judges_head:

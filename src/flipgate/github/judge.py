@@ -30,10 +30,15 @@ ReadBaseline = Callable[[Policy], Results]
 class Comparison:
     """A verdict on files that have been read. The gate is asked again when GitHub has more to tell."""
 
-    def __init__(self, gate: Callable[[Context], Report], context: Context) -> None:
-        self.gate = gate
+    def __init__(self, gate: Callable[[Context], Report], context: Context, policy: Policy) -> None:
+        self._gate = gate
         self.context = context
+        self.policy = policy
         self.report = gate(context)
+
+    def tell(self, **news: object) -> None:
+        self.context = replace(self.context, **news)
+        self.report = self._gate(self.context)
 
 
 @dataclass(frozen=True)
@@ -132,7 +137,7 @@ class Judge:
         def gate(context: Context) -> Report:
             return api.no_baseline(candidate, config=rules.policy, adopted=adopted, reason=reason, context=context)
 
-        return Comparison(gate, self._context(rules, None))
+        return Comparison(gate, self._context(rules, None), rules.policy)
 
     @contextlib.contextmanager
     def _downloaded(self, upload: Upload) -> Iterator[ReadBaseline]:
@@ -184,7 +189,7 @@ class Judge:
                 context=context,
             )
 
-        return Comparison(gate, self._context(rules, origin))
+        return Comparison(gate, self._context(rules, origin), rules.policy)
 
     def _context(self, rules: Rules, origin: Origin | None) -> Context:
         return Context(origin=origin, override_label=next(iter(self._labels), None), policy_changes=rules.changes)
@@ -194,24 +199,26 @@ class Judge:
 
     def _with_history(self, comparison: Comparison, baseline_sha: str | None) -> Judgement:
         """A label matters only to a block, and an earlier block only to anything else."""
-        job, context, report = self._job, comparison.context, comparison.report
+        job = self._job
         key = block_key(job.event.pull.head.sha, baseline_sha) if job.comment and job.event.pull else None
-        if report.verdict != "block":
-            if key and key in self._earlier_blocks():
-                report = comparison.gate(replace(context, blocked_earlier=True))
-            return Judgement(report, baseline_sha, None)
+        if comparison.report.verdict != "block" and key and key in self._earlier_blocks(comparison.policy):
+            comparison.tell(blocked_earlier=True)
+        if comparison.report.verdict != "block":
+            return Judgement(comparison.report, baseline_sha, None)
         if self._labels:
             label = override.decide(job.repository, job.event, self._labels)
             if label.override or label.refusal:
-                report = comparison.gate(replace(context, override=label.override, override_refusal=label.refusal))
-        return Judgement(report, baseline_sha, key)
+                comparison.tell(override=label.override, override_refusal=label.refusal)
+        return Judgement(comparison.report, baseline_sha, key)
 
-    def _earlier_blocks(self) -> list[str]:
+    def _earlier_blocks(self, policy: Policy) -> list[str]:
         if self._job.comment is None or self._inputs.comment == "never":
             return []
         try:
             return self._job.comment.blocks
         except ApiError:
+            if policy.levels.get("blocked-earlier") == "block":
+                raise
             self._job.notices.append("Whether this commit was blocked before could not be checked.")
             return []
 

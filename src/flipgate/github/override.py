@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from flipgate.context import Override
 from flipgate.github.client import ApiError
 from flipgate.github.event import Event
-from flipgate.github.replies import IssueEvent, Pull
+from flipgate.github.replies import UNSAID, Branch, IssueEvent, Pull, Run
 from flipgate.github.repository import Repository
 
 MAX_LABEL = 50
@@ -88,16 +88,12 @@ def _check_head(repository: Repository, event: Event, pull: Pull, labelled: date
 
     A label outlives later pushes, and a commit's date is its author's to set. A run's date is the server's.
     """
-    workflow, source = event.workflow(), pull.head.repo
-    if source is None:
+    if pull.head.repo is None:
         raise Refused("It cannot be tied to a commit, since the pull request's repository is gone.")
     earlier = [
         (run.created_at, run.head_sha)
-        for run in repository.runs(workflow, event=event.pull_runs_event, branch=pull.head.ref)
-        if (run.event, run.head_branch) == (event.pull_runs_event, pull.head.ref)
-        and source.is_same(run.head_repository)
-        and (not run.path or workflow in (None, run.workflow_file, str(run.workflow_id)))
-        and (run.created_at and run.created_at < labelled)
+        for run in _runs_of(repository, event, pull.head)
+        if run.created_at and run.created_at < labelled
     ]
     if not earlier:
         raise Refused(f"It was added before this workflow first ran on the pull request. {ADD_AGAIN}")
@@ -105,3 +101,30 @@ def _check_head(repository: Repository, event: Event, pull: Pull, labelled: date
     if others := [sha for created, sha in earlier if created == latest and sha != pull.head.sha]:
         raise Refused(f"It was added for commit {others[0][:7]}, and this is {pull.head.sha[:7]}. {ADD_AGAIN}")
     return latest
+
+
+def _runs_of(repository: Repository, event: Event, head: Branch) -> list[Run]:
+    """The runs of this workflow that pushes to the pull request started."""
+    workflow = event.workflow()
+    filters = {"event": event.pull_runs_event} | ({"branch": head.ref} if head.ref else {})
+    try:
+        runs = repository.runs(workflow, **filters)
+    except ApiError as error:
+        if error.status != 404 or workflow is None:
+            raise
+        # A workflow that a ruleset requires is a file of another repository.
+        runs = repository.runs(None, **filters)
+    return [
+        run
+        for run in runs
+        if run.event == event.pull_runs_event
+        and _is_from(run, head)
+        and (not run.path or workflow in (None, run.workflow_file, str(run.workflow_id)))
+    ]
+
+
+def _is_from(run: Run, head: Branch) -> bool:
+    if head.repo is None or run.head_repository is None:
+        return False
+    same_branch = "" in (head.ref, run.head_branch) or head.ref == run.head_branch
+    return same_branch and (UNSAID in (head.repo, run.head_repository) or head.repo.is_same(run.head_repository))

@@ -23,6 +23,10 @@ class Repo(Struct, frozen=True):
         return bool(other and self.full_name and self.full_name.lower() == other.full_name.lower())
 
 
+UNSAID = Repo()
+"""A field that a server left out. GitHub never does: for a deleted fork it sends null, which is nobody's."""
+
+
 class Sha(Struct, frozen=True):
     sha: str
 
@@ -55,7 +59,7 @@ class Comparison(Struct, frozen=True):
 class Branch(Struct, frozen=True):
     sha: str = ""
     ref: str = ""
-    repo: Repo | None = None
+    repo: Repo | None = UNSAID
 
 
 class Pull(Struct, frozen=True):
@@ -75,8 +79,8 @@ class Run(Struct, frozen=True):
     event: str
     head_sha: str
     created_at: Time | None = None
-    head_branch: str | None = None
-    head_repository: Repo | None = None
+    head_branch: str | None = ""
+    head_repository: Repo | None = UNSAID
     path: str | None = None
     workflow_id: int | None = None
     conclusion: str | None = None
@@ -109,6 +113,11 @@ class Artifact(Struct, frozen=True):
     @property
     def created(self) -> datetime.datetime:
         return self.created_at or datetime.datetime.fromtimestamp(0, datetime.UTC)
+
+    @property
+    def from_fork(self) -> bool:
+        run = self.workflow_run or ArtifactRun()
+        return run.repository_id is not None and run.head_repository_id not in (None, run.repository_id)
 
 
 class Artifacts(Struct, frozen=True):

@@ -25,8 +25,8 @@ WORKFLOW_BOT = "github-actions[bot]"
 class _Encoded(msgspec.Struct):
     """A file from a server that ignores the raw media type, as Gitea does."""
 
-    encoding: str
     content: str
+    encoding: str = "base64"
 
 
 class Repository:
@@ -95,7 +95,10 @@ class Repository:
             return content
         if encoded.encoding != "base64":
             raise ApiError(call, "the server left its content out")
-        return base64.b64decode(encoded.content)
+        try:
+            return base64.b64decode(encoded.content)
+        except ValueError:
+            raise ApiError(call, "its content is not base64") from None
 
     # Runs and artifacts.
 
@@ -169,7 +172,7 @@ class Repository:
     def user_login(self) -> str | None:
         """Whose token this is. None for the workflow's and an app's, to which `/user` is closed."""
         try:
-            return self.client.get(Call("find whose token this is", METADATA, "/user"), replies.User).login
+            return self.client.get(Call("find whose token this is", METADATA, "/user"), replies.User).login or None
         except ApiError as error:
             if error.status in (403, 404):
                 return None

@@ -65,12 +65,15 @@ class BaseCommit:
         inputs, config_path = self._inputs, self._config_path
         bare = not self.has_config and self._at(self._base, self._before_move(inputs.floor, FLOOR_FILE)) is None
 
-        config = self._in_force(config_path, named=inputs.config is not None, bare=bare)
+        # On a bare base any config counts as new, so that a wrong 404 cannot let one lift a block unremarked.
+        named = inputs.config is not None
+        config = self._in_force(config_path, named=named, job_may_make=named and not bare)
         policy = Policy() if config is None else self._parse_config(config, config_path)
 
         by_config = named_floor(policy, config_path)
         floor_path = self._before_move(inputs.floor, by_config or FLOOR_FILE)
-        stored = self._in_force(floor_path, named=bool(inputs.floor or by_config), bare=bare)
+        named = bool(inputs.floor or by_config)
+        stored = self._in_force(floor_path, named=named, job_may_make=named or bare)
         floor = None if stored is None else parse_floor(stored, self._name(floor_path))
 
         rules = Rules(policy, floor, tuple(self._changes))
@@ -91,7 +94,7 @@ class BaseCommit:
         moved = self._at(self._base, usual) is not None and self._current(usual) is None
         return usual if moved else given
 
-    def _in_force(self, path: str, *, named: bool, bare: bool) -> bytes | None:
+    def _in_force(self, path: str, *, named: bool, job_may_make: bool) -> bytes | None:
         stored = self._at(self._base, path)
         if stored is not None:
             if _plain(self._current(path)) != _plain(stored) and not self._only_behind(path):
@@ -105,7 +108,7 @@ class BaseCommit:
                     path=path,
                 )
             return None
-        if (named or bare) and self._made_by_job(path):
+        if job_may_make and self._made_by_job(path):
             self._notices.append(f"{path} is not in the repository, so the workspace's copy was used.")
             return Path(path).read_bytes()
         self._changes.append(path)
