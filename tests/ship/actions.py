@@ -1,6 +1,7 @@
 """Runs a workflow against the fake GitHub of tests/github. It models only as much of Actions as the recipes use.
 
-Shell steps and flipgate really run. Checkout and the two artifact actions are imitated, from their documentation.
+Shell steps and flipgate really run, with no more than the job's permissions. Checkout and the two artifact actions
+are imitated, from their documentation.
 """
 
 import fnmatch
@@ -15,7 +16,7 @@ from types import SimpleNamespace
 
 import yaml
 
-from tests.github.fake import REPO
+from tests.github.fake import FORK, REPO
 from tests.github.steps import Runner
 from tests.ship.helpers import ACTION, is_flipgate, tool
 
@@ -54,6 +55,13 @@ def is_due(item, context, *, so_far_so_good):
     return (so_far_so_good or "always()" in condition or "cancelled()" in condition) and evaluate(condition, context)
 
 
+def scopes(permissions, trigger):
+    """What a job's token may do. That of a fork's pull request can only read."""
+    from_fork = trigger.event == "pull_request" and trigger.run["head_repository"] == FORK
+    writes = {f"{scope}: write" for scope, level in permissions.items() if level == "write" and not from_fork}
+    return {*permissions, *writes}
+
+
 @dataclass
 class Outcome:
     jobs: dict = field(default_factory=dict)
@@ -83,7 +91,8 @@ class Actions:
             "run_id": trigger.run["id"],
             "event": {"repository": REPO} | trigger.payload,
         }
-        for name, job in yaml.safe_load(workflow)["jobs"].items():
+        document = yaml.safe_load(workflow)
+        for name, job in document["jobs"].items():
             if failed_jobs_of and failed_jobs_of.results[name] == "success":
                 outcome.jobs[name] = failed_jobs_of.jobs[name]
                 continue
@@ -92,6 +101,7 @@ class Actions:
             context = {"github": github, "needs": needs}
             state = outcome.jobs[name] = {"result": "skipped", "outputs": {}}
             if is_due(job, context, so_far_so_good=all(other["result"] == "success" for other in needs.values())):
+                self._github.scopes = scopes(job.get("permissions", document["permissions"]), trigger)
                 matrix = job.get("strategy", {}).get("matrix", {})
                 legs = [dict(zip(matrix, values, strict=True)) for values in itertools.product(*matrix.values())]
                 passed = [self._job(name, job, context | {"matrix": leg}, trigger, outcome) for leg in legs]
@@ -119,8 +129,8 @@ class Actions:
             else:
                 action = re.fullmatch(r"actions/([\w-]+)@.+", step["uses"])[1].replace("-", "_")
                 passed = getattr(self, f"_{action}")(inputs, workspace, trigger)
-            context["steps"][step.get("id")] = {"outputs": outputs}
-            good = good and passed
+            context["steps"][step.get("id")] = {"outputs": outputs, "outcome": "success" if passed else "failure"}
+            good = good and (passed or step.get("continue-on-error", False))
         outcome.jobs[name]["outputs"] = expand(job.get("outputs", {}), context)
         return good
 

@@ -5,11 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.github.fake import FORK, FakeGitHub
 from tests.github.server import Server
 from tests.ship.actions import Actions, put
-from tests.ship.helpers import ROOT
+from tests.ship.helpers import RESULTS, ROOT
 
 EVAL = f"#!{sys.executable} -S\n" + Path(__file__).with_name("run_evals.py").read_text()
 APP = {"run-evals": EVAL, "system.json": "{}"}
@@ -100,6 +101,15 @@ def test_inits_workflow_fails_until_it_is_given_a_command(cli, tmp_path, actions
     assert "the command that runs your eval" in outcome.log
 
 
+@pytest.mark.parametrize("permission", ["contents: read", "actions: read", "pull-requests: write"])
+def test_the_quick_starts_gate_needs_each_of_its_permissions(permission, actions, github):
+    workflow = yaml.safe_load(recipe("quick-start.yml"))
+    actions.run(yaml.safe_dump(workflow, sort_keys=False), github.push(APP | CONFIG))
+    del workflow["jobs"]["gate"]["permissions"][permission.partition(":")[0]]
+    outcome = actions.run(yaml.safe_dump(workflow, sort_keys=False), github.push_to(github.open_pull()))
+    assert permission in outcome.gates["gate"][0].summary
+
+
 def test_the_recheck_runs_only_when_advised_and_on_the_baselines_commit(actions, github):
     workflow = recipe("recheck.yml")
     actions.run(workflow, baseline := github.push(APP | CONFIG))
@@ -167,11 +177,9 @@ def test_a_fork_is_gated_by_one_workflow_and_gets_its_comment_from_the_other(act
     actions.run(recipe("quick-start.yml"), github.push(APP | CONFIG))
     pull = github.open_pull(FORK)
     trigger = github.push_to(pull, system(broken=30))
-    github.scopes.remove("pull-requests: write")
     assert actions.run(recipe("quick-start.yml"), trigger).gates["gate"][0].code == 1
     assert github.comments_on(pull) == []
 
-    github.scopes.add("pull-requests: write")
     after = actions.run(recipe("forks.yml"), github.trigger("workflow_run", payload={"workflow_run": trigger.run}))
     assert (after.results["comment"], after.gates["comment"][0].verdict) == ("success", "block")
     assert len(github.comments_on(pull)) == 1
@@ -179,3 +187,13 @@ def test_a_fork_is_gated_by_one_workflow_and_gets_its_comment_from_the_other(act
     own = github.push_to(github.open_pull())
     after = actions.run(recipe("forks.yml"), github.trigger("workflow_run", payload={"workflow_run": own.run}))
     assert after.results["comment"] == "skipped"
+
+
+def test_our_own_ci_gets_its_three_verdicts_from_the_action(actions, github):
+    workflow = yaml.safe_load((ROOT / ".github/workflows/ci.yml").read_bytes())
+    workflow["jobs"] = {"action": workflow["jobs"]["action"]}
+    files = {f"examples/results/{path.name}": path.read_text() for path in RESULTS.iterdir()}
+    for trigger in (github.push(files), github.push_to(github.open_pull()), github.trigger("workflow_dispatch")):
+        outcome = actions.run(yaml.safe_dump(workflow), trigger)
+        assert outcome.results == {"action": "success"}, outcome.log
+        assert [step.verdict for step in outcome.gates["action"][1:]] == ["pass", "warn", "block"]

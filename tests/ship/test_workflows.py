@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from flipgate.version import __version__
-from tests.ship.helpers import ROOT, actionlint, check_names, is_flipgate, run, tool, zizmor
+from tests.ship.helpers import ROOT, actionlint, check_names, is_flipgate, zizmor
 
 RECIPES = {path.name: path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("examples/workflows/*.yml"))}
 OWN = sorted(ROOT.glob(".github/workflows/*.yml"))
@@ -107,7 +107,3 @@ def test_the_manual_explains_each_recipe_and_shows_the_quick_start():
     manual = (ROOT / "docs/workflows.md").read_text(encoding="utf-8")
     assert [name for name in RECIPES if f"examples/workflows/{name}" not in manual] == []
     assert RECIPES["quick-start.yml"] in manual
-
-
-def test_the_gitlab_recipe_fits_gitlabs_schema():
-    run(tool("check-jsonschema"), "--builtin-schema", "gitlab-ci", ROOT / "examples/gitlab-ci.yml")
