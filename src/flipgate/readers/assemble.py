@@ -31,7 +31,7 @@ def assemble(source: str, sets: Sequence[tuple[str, Sequence[Part]]], gaps: list
     if content is not None and (clash := _clashes(rows, content[case])).any():
         return assemble(source, _keyed_by_content(sets, rows, case, clash), gaps, notes)
 
-    order = np.argsort(case * len(runs) + run)
+    order = _in_order(case, run, len(runs))
     case, run = case[order], run[order]
     starts = np.flatnonzero(np.diff(case, prepend=-1))
     first = order[starts]
@@ -87,6 +87,15 @@ def _refuse_mixed_formats(source: str, parts: Sequence[Part]) -> None:
         )
         fix = "Name the files of one kind, with a quoted glob such as 'results/*.jsonl'."
         raise InputError(f"the files are of different kinds: {listed}", fix=fix, path=source)
+
+
+def _in_order(case: Ints, run: Ints, runs: int) -> Ints:
+    """The rows by case, and then by run."""
+    if runs > 1:
+        return np.argsort(case * runs + run)
+    order = np.empty_like(case)
+    order[case] = np.arange(len(case))
+    return order
 
 
 def _hints(ids: list[str], hints: list[Any]) -> dict[str, Hints]:

@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, compress, islice, repeat
+from itertools import chain, islice, repeat
 from operator import ne
 from typing import Any, TypeVar
 
 import numpy as np
 
 from flipgate.readers.part import Part
-from flipgate.results import Ints, Role, Scores
+from flipgate.results import Bools, Ints, Role, Scores
 
 T = TypeVar("T")
 
 _LISTS = ("ids", "runs", "keys", "groups", "selectors", "hints", "inputs", "outputs")
 _ARRAYS = ("lines", "content", "error", "truncated", "cached", "answer")
+_SHORT_NAME = 64
 _ROLES: tuple[Role, ...] = ("verdict", "score", "cost")
 
 
@@ -25,16 +26,40 @@ def index_names(names: list[str]) -> tuple[list[str], Ints]:
         distinct = sorted(set(names))
         numbers = {name: number for number, name in enumerate(distinct)}
         return distinct, np.fromiter(map(numbers.__getitem__, names), np.intp, size)
-    # With few repeats, sorting and comparing neighbours is about twice as fast as a hash table.
-    order = np.array(sorted(range(size), key=names.__getitem__), dtype=np.intp)
-    ordered = take(names, order)
-    is_new = [True, *map(ne, islice(ordered, 1, None), ordered)]
+    # With few repeats, sorting and comparing neighbours is faster than a hash table.
+    order, is_new = _sort_as_bytes(names) or _sort_as_text(names)
     index = np.empty(size, dtype=np.intp)
-    if all(is_new):
-        index[order] = np.arange(size)
-        return ordered, index
     index[order] = np.cumsum(is_new) - 1
-    return list(compress(ordered, is_new)), index
+    return take(names, order[is_new]), index
+
+
+def _sort_as_text(names: list[str]) -> tuple[Ints, Bools]:
+    """The order that sorts the names, and in that order which of them differ from the one before."""
+    order = np.array(sorted(range(len(names)), key=names.__getitem__), dtype=np.intp)
+    ordered = take(names, order)
+    return order, np.array([True, *map(ne, islice(ordered, 1, None), ordered)])
+
+
+def _sort_as_bytes(names: list[str]) -> tuple[Ints, Bools] | None:
+    """The same for short ASCII names, which NumPy sorts many times faster as numbers of eight bytes each."""
+    width = max(map(len, names))
+    if width > _SHORT_NAME or not (text := "".join(names)).isascii() or "\0" in text:
+        return None
+    del text
+    letters = np.array(names, dtype=f"S{width}").view(np.uint8).reshape(len(names), width)
+    start = next((place for place in range(width) if (letters[:, place] != letters[0, place]).any()), 0)
+    padded = np.zeros((len(names), (width - start + 7) // 8 * 8), dtype=np.uint8)
+    padded[:, : width - start] = letters[:, start:]
+    del letters
+    words = padded.view(">u8").T
+    order = np.argsort(words[0].astype(np.uint64))
+    is_new = np.ones(len(names), dtype=np.bool_)
+    is_new[1:] = np.diff(words[0][order]) != 0
+    if len(words) > 1 and len(tied := np.flatnonzero(~(is_new & np.roll(is_new, -1)))):
+        order[tied] = order[tied][np.lexsort([word[order[tied]] for word in words[::-1]])]
+        for word in words[1:]:
+            is_new[1:] |= np.diff(word[order]) != 0
+    return order, is_new
 
 
 def first_repeat(numbers: Ints) -> tuple[int, int] | None:

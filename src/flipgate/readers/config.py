@@ -96,7 +96,7 @@ class _Document:
             key = encodable(key_node.value)
             if key in own:
                 raise ConfigError(f"the key {clip(key)} appears twice", fix="Remove one.", path=self.name, line=line)
-            if key == "<<" and isinstance(value_node, yaml.MappingNode):
+            if key == "<<" and not key_node.style and isinstance(value_node, yaml.MappingNode):
                 merged |= self._value(value_node, keys, depth)
             else:
                 self.lines[(*keys, key)] = line

@@ -15,6 +15,7 @@ from flipgate.results import Ints
 T = TypeVar("T")
 
 _decoder = msgspec.json.Decoder()
+_row_decoder = msgspec.json.Decoder(dict[str, Any])
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -53,20 +54,18 @@ def parse(file: InputFile, text: str, line: int = 1) -> Any:
         raise file.error("the JSON is nested too deeply", "Check that it is the right file.", line) from error
 
 
-def row_batches(file: InputFile) -> Iterator[tuple[list[dict[str, Any]], Ints]]:
-    """The objects of a JSON Lines file, some at a time, with their line numbers."""
-    decoder = msgspec.json.Decoder(dict[str, Any])
-    for first, block in file.blocks():
-        try:
-            rows = decoder.decode_lines(block)
-        except (msgspec.DecodeError, RecursionError):
-            yield _line_by_line(file, first, block)
-            continue
-        if len(rows) == block.count("\n") + (not block.endswith("\n")):
-            yield rows, np.arange(first, first + len(rows))
-            continue
-        lines = [number for number, text in enumerate(block.split("\n"), first) if text.strip()]
-        yield (rows, np.array(lines, dtype=np.intp)) if len(lines) == len(rows) else _line_by_line(file, first, block)
+def rows_of(file: InputFile, block: str, lines: range) -> tuple[list[dict[str, Any]], Ints]:
+    """The objects in a block of JSON Lines, with their line numbers."""
+    try:
+        rows = _row_decoder.decode_lines(block)
+    except (msgspec.DecodeError, RecursionError):
+        return _line_by_line(file, lines.start, block)
+    if len(rows) == len(lines):
+        return rows, np.arange(lines.start, lines.stop)
+    filled = [number for number, text in enumerate(block.split("\n"), lines.start) if text.strip()]
+    return (
+        (rows, np.array(filled, dtype=np.intp)) if len(filled) == len(rows) else _line_by_line(file, lines.start, block)
+    )
 
 
 def _line_by_line(file: InputFile, first: int, block: str) -> tuple[list[dict[str, Any]], Ints]:
@@ -83,7 +82,8 @@ def _line_by_line(file: InputFile, first: int, block: str) -> tuple[list[dict[st
 
 
 def numbered_rows(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
-    for rows, lines in row_batches(file):
+    for block in file.blocks():
+        rows, lines = rows_of(file, *block)
         yield from zip(lines.tolist(), rows, strict=True)
 
 

@@ -31,7 +31,7 @@ class Sheet:
 
     def batches(self) -> Iterator[tuple[list[Row], Ints]]:
         """The rows below the header, some at a time, with their line numbers. Each is as wide as the header."""
-        lines = chain.from_iterable(io.StringIO(block) for _, block in self.file.blocks())
+        lines = chain.from_iterable(io.StringIO(block) for block, _ in self.file.blocks())
         reader = csv.reader(
             islice(lines, self.line, None), delimiter=self.separator, strict=True, skipinitialspace=True
         )

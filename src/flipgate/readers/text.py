@@ -100,8 +100,8 @@ class InputFile:
         with self.text() as stream:
             return stream.read()
 
-    def blocks(self) -> Iterator[tuple[int, str]]:
-        """Whole lines, some at a time, with the number of the first."""
+    def blocks(self) -> Iterator[tuple[str, range]]:
+        """Whole lines, some at a time, with their numbers."""
         line = 1
         with self.text() as stream, self.progress(self.size) as move_to:
             while block := stream.read(BLOCK_CHARACTERS):
@@ -113,8 +113,9 @@ class InputFile:
                         line + block.count("\n"),
                     )
                 block += rest
-                yield line, block
-                line += block.count("\n")
+                lines = range(line, line + block.count("\n") + (not block.endswith("\n")))
+                yield block, lines
+                line = lines.stop
                 move_to(stream.buffer.tell())
 
     @contextmanager

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -28,9 +29,10 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 _EMPTY = xxh3_64_intdigest(b"")
 
 
+@lru_cache(maxsize=4096)
 def squash(name: str) -> str:
-    """`Case ID`, `case_id` and `caseId` are one name."""
-    return re.sub(r"[^\w.]|_", "", name.lower()) or name
+    """`Case ID`, `case_id` and `caseId` are one name, unlike `pass@1` and `pass^1`, or `c` and `c#`."""
+    return re.sub(r"[^\w.@^+#<=>]|_|\B#", "", name.lower()) or name
 
 
 def encodable(text: str) -> str:

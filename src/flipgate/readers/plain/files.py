@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from flipgate.phrases import clip, some
-from flipgate.readers.json_text import row_batches
+from flipgate.readers.json_text import rows_of
 from flipgate.readers.options import Reading
 from flipgate.readers.part import NotResults, Part
 from flipgate.readers.plain import names
 from flipgate.readers.plain.rows import NEEDED, list_names, to_part
+from flipgate.readers.plain.shape import Shape
 from flipgate.readers.plain.table import Table
 from flipgate.readers.scores import to_score
 from flipgate.readers.sheets import Row, find_sheet
@@ -27,8 +28,12 @@ _FOOTERS = frozenset(("total", "totals", "grand total", "average", "mean"))
 
 def read_lines(file: InputFile, reading: Reading) -> Part:
     table = Table(file, reading)
-    for rows, lines in row_batches(file):
-        table.add_objects(rows, lines)
+    shape = Shape()
+    for block, lines in file.blocks():
+        if columns := shape.columns(block, len(lines)):
+            table.add_nested(columns, shape.nested, np.arange(lines.start, lines.stop))
+        else:
+            shape.learn(table.add_objects(*rows_of(file, block, lines)))
     return to_part(table, "jsonl")
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from flipgate.errors import InputError
@@ -93,7 +94,7 @@ def _labels(table: Table, key: str, part: Part, what: str) -> list[str]:
     try:
         labels = list(map(str.strip, cells))
     except TypeError:
-        labels = _mapped(cells, label) if what != "id" or set(map(type, cells)) != {int} else list(map(str, cells))
+        labels = _numerals(cells) if what == "id" and set(map(type, cells)) == {int} else _mapped(cells, label)
     if not all(labels):
         row = next(row for row, text in enumerate(labels) if not text)
         name = table.spelling[key]
@@ -102,6 +103,11 @@ def _labels(table: Table, key: str, part: Part, what: str) -> list[str]:
     if labels[0].endswith(".0") and all(re.fullmatch(r"(0|[1-9][0-9]*)\.0", text) for text in labels):
         return [text[:-2] for text in labels]
     return labels
+
+
+def _numerals(numbers: Sequence[int]) -> list[str]:
+    """Three times as fast as calling `str` on each."""
+    return msgspec.json.encode(numbers)[1:-1].decode().split(",")
 
 
 def _mapped(cells: Sequence[Any], function: Callable[[Any], Any]) -> list[Any]:

@@ -1,6 +1,6 @@
 """Gathering a plain file's rows into columns, a batch at a time, without keeping its long text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import chain, compress, repeat
 from operator import itemgetter
 from typing import Any
@@ -62,17 +62,23 @@ class Table:
         self._paths = [*filter(None, [options.id_field]), *options.select, *options.metrics, *(options.fields or ())]
         self._named = set(map(squash, self._paths))
 
-    def add_objects(self, rows: Sequence[dict[str, Any]], lines: Ints) -> None:
+    def add_objects(self, rows: Sequence[dict[str, Any]], lines: Ints) -> Cells:
+        """Add rows, and give their values by key."""
         if not rows:
-            return
+            return {}
         cells = to_columns(rows, limits.COLUMNS)
         if cells is None:
             raise self._too_wide()
-        flat = [column for name, values in cells.items() for column in _flatten(name, values, DEPTH)]
+        self.add_nested(cells, cells.keys(), lines)
+        return cells
+
+    def add_nested(self, cells: Cells, nested: Container[str], lines: Ints) -> None:
+        """Add columns, of which those in `nested` may hold objects."""
+        flat = [column for name, values in cells.items() for column in _flatten(name, values, DEPTH * (name in nested))]
         known = set().union(*(names.aliases(name) for name, _ in flat)) if self._paths else set()
         for path in self._paths:
             if "." in path and squash(path) not in known:
-                found = [dig(row, path) for row in rows]
+                found = [dig(dict(zip(cells, row, strict=True)), path) for row in zip(*cells.values(), strict=True)]
                 if found.count(ABSENT) < len(found):
                     flat.append((path, found))
         self.add(flat, lines)
