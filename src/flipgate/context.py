@@ -9,7 +9,8 @@ class Origin(Struct, frozen=True, kw_only=True):
     """Where a baseline that was looked up came from."""
 
     sha: str
-    created: datetime.datetime
+    created: datetime.datetime | None
+    """Null if the server does not say."""
     commits_back: int = 0
     """First parents between the commit that was wanted and this one."""
     url: str | None = None
@@ -37,3 +38,5 @@ class Context(Struct, frozen=True, kw_only=True):
     """This commit was blocked before, against this baseline."""
     policy_changes: tuple[str, ...] = ()
     """Config and floor files that differ from the base commit's, which are the ones in force."""
+    policy_is_new: bool = False
+    """The base commit has none, so the changed files are in force instead."""

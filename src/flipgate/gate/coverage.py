@@ -25,7 +25,7 @@ def coverage(comparison: Comparison, census: Census, tested: Sequence[Tested]) -
     if hidden and all(finding.metric != hidden.track.scale.name for finding in too_few):
         yield _hidden_by_errors(comparison, hidden)
     yield from _removed_and_changed(comparison, census, tested, errors_suffice=hidden is not None)
-    yield from _unscored(comparison, tested)
+    yield from _unscored(comparison, tested, explained=bool(hidden or too_few))
     yield from _added(comparison, census)
     if comparison.pairing.by_content:
         message = "Cases were paired by their content, since their ids are only positions or were reused."
@@ -120,7 +120,7 @@ def _removed_and_changed(
         yield finding("cases-changed", changed, what)
 
 
-def _unscored(comparison: Comparison, tested: Sequence[Tested]) -> Iterator[Finding]:
+def _unscored(comparison: Comparison, tested: Sequence[Tested], *, explained: bool) -> Iterator[Finding]:
     tracks = [track for track in comparison.tracks if track.baseline.unscored.any() or track.candidate.unscored.any()]
     if not tracks:
         return
@@ -131,7 +131,8 @@ def _unscored(comparison: Comparison, tested: Sequence[Tested]) -> Iterator[Find
         f"An error or a missing score hit {count(int(after.sum()), 'case')} in the candidate and {before.sum():,} in "
         f"the baseline: {some(ids)}."
     )
-    if hidden := what_if.hidden_regression(comparison, tested, what_if.candidates_errors_fail):
+    hidden = what_if.hidden_regression(comparison, tested, what_if.candidates_errors_fail)
+    if hidden and not explained:
         message += f" If the candidate's had failed, {_would_regress(hidden)}"
     metric = (hidden.track if hidden else tracks[0]).scale.name
     yield Finding(code="unscored", level="warn" if hidden else "note", metric=metric, message=message, ids=ids)

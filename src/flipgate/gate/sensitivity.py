@@ -40,25 +40,33 @@ def _design(evidence: Evidence, alpha: float, room: float) -> Design:
         variance = floor.sigma**2 / floor.drift
     else:
         variance = total(evidence.differences**2)
-    units, unit_variance = None, 0.0
+    units, clump = None, 1.0
     if evidence.cluster is not None or (evidence.comparison.about_traffic and before * after > 1):
         sums, sizes = cluster_sums(evidence.differences, evidence.cluster)
         units = cases**2 / total(sizes**2)
-        if evidence.cluster is not None and units > 1:
-            unit_variance = total((sums + sizes * evidence.drop / cases) ** 2) * units / (units - 1)
+        clump = _clump(evidence, sums, sizes, units)
     return Design(
         cases=cases,
-        noise=variance / (1 / before + 1 / after),
+        noise=clump * variance / (1 / before + 1 / after),
         alpha=alpha,
         baseline_repeats=before,
         candidate_repeats=after,
-        drift=floor.drift,
+        drift=max(floor.drift / clump, 1),
         limit=max(floor.limit, scale.min_effect * cases * (1 - 1e-6)),
-        step=step_of(scale, evidence.baseline.values, evidence.candidate.values),
-        passes=room if scale.binary else math.inf,
+        step=clump * step_of(scale, evidence.baseline.values, evidence.candidate.values),
+        passes=room / clump if scale.binary else math.inf,
         units=units,
-        unit_variance=unit_variance,
     )
+
+
+def _clump(evidence: Evidence, sums: Floats, sizes: Floats, units: float) -> float:
+    """How many cases move as one: the clusters' design effect, where it is clearly over 1. A drop strikes alike."""
+    mean = -evidence.drop / len(evidence.cases)
+    apart = total((evidence.differences - mean) ** 2)
+    if evidence.cluster is None or units <= 1 or not apart:
+        return 1
+    effect = total((sums - sizes * mean) ** 2) * units / (units - 1) / apart
+    return effect if effect > 1 + 2 * math.sqrt(2 / (units - 1)) else 1
 
 
 def _harmonic_mean(counts: Ints) -> float:

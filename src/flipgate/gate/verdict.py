@@ -30,11 +30,12 @@ def settle(findings: Sequence[Finding], policy: Policy, context: Context) -> tup
         settled.extend(at_levels([Finding(code=code, level="warn", message=message)], policy))
 
     if context.policy_changes:
-        add(
-            "policy-changed",
-            f"This change edits {some(context.policy_changes)}. Where the base commit has a config or a floor, those "
-            "apply until it is merged.",
+        effect = (
+            "The base commit has none of its own, so this change sets the rules that it is judged by."
+            if context.policy_is_new
+            else "The base commit's settings stay in force until it is merged."
         )
+        add("policy-changed", f"This change edits {some(context.policy_changes)}. {effect}")
     if context.blocked_earlier and not blocks(settled):
         add(
             "blocked-earlier",

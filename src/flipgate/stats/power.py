@@ -37,7 +37,7 @@ class Design:
     units: float | None = None
     """How many cases or clusters a sign-flip test has, if there is one."""
     unit_variance: float = 0
-    """The variance of the drop, as seen between clusters."""
+    """The variance of the drop between those units, where the cases' own noise is not all of it."""
 
     @property
     def variance(self) -> float:
