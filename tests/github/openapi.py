@@ -9,6 +9,13 @@ from pathlib import Path
 
 import jsonschema
 
+WEBHOOKS = {
+    "push": "push",
+    "pull_request": "pull-request-synchronize",
+    "pull_request_target": "pull-request-synchronize",
+    "merge_group": "merge-group-checks-requested",
+    "workflow_run": "workflow-run-completed",
+}
 BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "object": {}}
 
 
@@ -28,6 +35,13 @@ class OpenApi:
         if answer.body is None or isinstance(answer.body, bytes):
             return answer.body
         return self.complete(answer.body, response["content"]["application/json"]["schema"])
+
+    def check_payload(self, event, payload):
+        """The payload to hand to the action."""
+        if event not in WEBHOOKS:
+            return payload
+        delivery = self._document["x-webhooks"][WEBHOOKS[event]]["post"]
+        return self.complete(payload, delivery["requestBody"]["content"]["application/json"]["schema"])
 
     def complete(self, value, schema, pad=True):
         whole = self._pad(value, schema) if pad else value

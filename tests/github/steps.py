@@ -137,7 +137,10 @@ class Runner:
         _put(folder / "workspace", present | (files or {}))
         _put(folder / "file_commands", {"output": "", "summary": ""})
         if trigger:
-            _put(folder / "workflow", {"event.json": json.dumps({"repository": REPO} | trigger.payload)})
+            payload = {"repository": REPO} | trigger.payload
+            if self._server.openapi:
+                payload = self._server.openapi.check_payload(trigger.event, payload)
+            _put(folder / "workflow", {"event.json": json.dumps(payload)})
             inputs = {"github_token": TOKEN} | inputs
         environ = self._environ(trigger, self.launcher.inside(folder))
         environ |= {f"INPUT_{name.upper().replace('_', '-')}": str(value) for name, value in inputs.items()}

@@ -170,6 +170,21 @@ def test_the_recheck_is_asked_for_once(local, fresh_failures, verdict):
     assert (second.verdict, second.outputs["recheck"]) == (verdict, "false")
 
 
+def test_a_recheck_on_a_pull_request_keeps_its_baseline_though_main_has_a_nearer_one(github, run, pull):
+    screened_against, later = github.main, github.push()
+    trigger = github.push_to(pull)
+    first = run(trigger, UNSURE, comment="never", fail_on="never")
+    assert (first.outputs["recheck"], first.outputs["baseline-sha"]) == ("true", screened_against)
+    github.upload(later.run, UNSURE)
+    files = {f"old/{n}.jsonl": results(cases=5) for n in range(3)}
+    files |= {f"new/{n}.jsonl": results(range(5), cases=5) for n in range(3)}
+    inputs = {"baseline_ref": screened_against, "recheck_baseline": "old", "recheck_candidate": "new"}
+    assert run(trigger, UNSURE, files=files, **inputs).problems == ["regression"]
+    github.label(pull, "flipgate-override", by="maintainer")
+    assert run(trigger, UNSURE, files=files, **inputs).outputs["overridden"] == "true"
+    assert run(trigger, UNSURE, **inputs).code == 2
+
+
 def test_floor_writes_where_the_config_says_and_keeps_its_tags(github, server, run, pull):
     files = {"a.jsonl": results([1]), "b.jsonl": results([2]), "evals/gate.yml": "floor: noise.json\n"}
     inputs = {"runs": "a.jsonl\nb.jsonl", "tags": "judge = v2\nnote=a=b, c", "config": "evals/gate.yml"}

@@ -70,9 +70,20 @@ def test_the_digest_is_checked_where_there_is_one(github, run, pull):
     assert run(github.push_to(pull), BAD).verdict == "pass"
 
 
-def test_a_raw_file_is_read(github, run, pull):
-    github.upload(github.push().run, GOOD.encode(), "results.jsonl")
-    assert run(github.push_to(pull), BAD, baseline_artifact="results.jsonl").problems == ["regression"]
+AS_CSV = "case_id,score\n" + "".join(f"case-{n},1\n" for n in range(200))
+
+
+@pytest.mark.parametrize("name", ["results", "results [main]", "results.{}"])
+@pytest.mark.parametrize(("extension", "text"), [("jsonl", GOOD), ("csv", AS_CSV)], ids=["jsonl", "csv"])
+def test_a_raw_file_is_read(github, run, pull, name, extension, text):
+    name = name.format(extension)
+    github.upload(github.push().run, text.encode(), name)
+    assert run(github.push_to(pull), BAD, baseline_artifact=name).problems == ["regression"]
+
+
+def test_other_files_in_an_artifact_are_left_aside(github, run, pull):
+    github.upload(github.push().run, {"results.jsonl": GOOD, "README.md": "Results.", "eval.log": "Done."})
+    assert run(github.push_to(pull), BAD).problems == ["regression"]
 
 
 @pytest.mark.parametrize("raw", [True, False])

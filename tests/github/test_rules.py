@@ -70,6 +70,13 @@ def test_a_first_config_applies_but_never_lifts_a_block_silently(github, run):
     assert (step.verdict, step.problems) == ("warn", ["policy-changed"]) and "would have been blocked" in step.summary
 
 
+@pytest.mark.parametrize("inputs", [{}, {"config": "flipgate.yml"}])
+def test_a_config_made_during_the_job_is_like_a_first_one(github, run, inputs):
+    trigger = change(github, {}, {})
+    assert run(trigger, ONE_FAILS, files={"flipgate.yml": STRICT}, **inputs).problems == ["critical-failed"]
+    assert run(trigger, BAD, files={"flipgate.yml": LOOSE}, comment="never", **inputs).problems == ["policy-changed"]
+
+
 def test_a_first_floor_applies_but_never_lifts_a_block_silently(github, run, floors):
     step = run(change(github, {}, {FLOOR: floors["noisy"]}), NINE_FAIL)
     assert step.problems == ["possible-regression", "policy-changed"]
@@ -168,7 +175,7 @@ def test_with_the_api_down_a_local_baseline_needs_the_workspaces_config(github, 
 @pytest.mark.parametrize("missing", ["INPUT_GITHUB-TOKEN", "GITHUB_API_URL", "GITHUB_REPOSITORY"])
 def test_with_no_way_to_call_not_even_the_event_is_read(github, server, run, missing):
     trigger = change(github, {"good.jsonl": GOOD}, {})
-    trigger.payload = {"pull_request": "unreadable"}
+    trigger.payload, server.openapi = {"pull_request": "unreadable"}, None
     assert (run(trigger, BAD, baseline="good.jsonl", env={missing: ""}).code, server.calls) == (1, [])
 
 

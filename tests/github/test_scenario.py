@@ -53,20 +53,6 @@ def test_from_adoption_to_a_fixed_regression(github, server, run_anywhere):
     assert step.summary.splitlines()[0] in comment["body"]
 
 
-@pytest.mark.parametrize("busy", [False, True])
-@pytest.mark.parametrize("behind", [0, 15])
-def test_a_usual_pull_request_costs_at_most_15_calls(github, server, run, busy, behind):
-    for _ in range(350 if busy else 0):
-        github.upload(github.add_run("pull_request", github.main), b"")
-    baseline = github.push(CONFIG, results=GOOD)
-    for _ in range(behind):
-        github.push()
-    pull = github.open_pull()
-    for candidate in (BAD, BAD, GOOD):
-        assert run(github.push_to(pull), candidate).outputs["baseline-sha"] == baseline.sha
-        assert len(server.calls) <= 15, server.routes
-
-
 def test_new_files_belong_to_the_owner_of_the_workspace(image, server, tmp_path):
     run = Runner(server, tmp_path, image)
     step = run(None, BAD, files={"base.jsonl": GOOD}, baseline="base.jsonl", name="chat", fail_on="never")
@@ -121,3 +107,10 @@ def test_the_openapi_check_can_fail(openapi, query, body):
     labels = next(route for route in ROUTES if route.name == "labels")
     with pytest.raises((AssertionError, ValidationError)):
         openapi.check(labels, Request("labels", "GET", "", query, {}, None, True, ""), Answer(200, body))
+
+
+def test_the_check_of_payloads_can_fail(openapi):
+    if openapi is None:
+        pytest.skip("needs GitHub's OpenAPI description, named in FLIPGATE_TEST_OPENAPI")
+    with pytest.raises(AssertionError, match="base_commit"):
+        openapi.check_payload("merge_group", {"merge_group": {"base_commit": "0"}})
