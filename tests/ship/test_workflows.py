@@ -58,9 +58,17 @@ def test_linters_would_find_an_injection(linter, finding, tmp_path):
 
 
 @pytest.mark.parametrize("name", WORKFLOWS)
-def test_inputs_outputs_and_version_exist(name):
+def test_inputs_and_outputs_exist(name):
     check_names(yaml.safe_load(WORKFLOWS[name]))
-    assert set(re.findall(r"/flipgate@(v[\d.]+)", WORKFLOWS[name])) <= {f"v{__version__}"}
+
+
+def test_the_docs_and_examples_name_this_version():
+    named = {
+        (path.name, version)
+        for path in [*PAGES, *ROOT.glob("examples/**/*.yml")]
+        for version in re.findall(r"flipgate@v(\d+(?:\.\d+)*)", path.read_text(encoding="utf-8"))
+    }
+    assert named and [found for found in named if found[1] != __version__] == []
 
 
 @pytest.mark.parametrize("path", OWN, ids=lambda path: path.name)
