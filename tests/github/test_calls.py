@@ -43,3 +43,14 @@ def test_checking_a_label_costs_three_more(github, server, run, pull):
     github.label(pull, "flipgate-override", by="maintainer")
     assert run(trigger, BAD).code == 0
     assert len(server.calls) == usual + 3
+
+
+def test_each_further_shard_costs_two_more(github, server, run, pull):
+    costs = []
+    for shards in (1, 4):
+        pushed, size = github.push(), 200 // shards
+        for shard in range(shards):
+            github.upload(pushed.run, results(cases=size, start=shard * size), f"results-{shard}")
+        assert run(github.push_to(github.open_pull()), GOOD, baseline_artifact="results-*").verdict == "pass"
+        costs.append(len(server.calls))
+    assert costs[1] == costs[0] + 3 * 2

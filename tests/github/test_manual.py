@@ -3,19 +3,29 @@
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 
-from flipgate.github.inputs import DEFAULTS, Inputs
-from flipgate.github.publish import BLANK_OUTPUTS
+from flipgate.github import archive
+from flipgate.github.baseline import WHOLE_LIST
+from flipgate.github.client import MIB, Patience
+from flipgate.github.comment import REMEMBERED_BLOCKS
+from flipgate.github.inputs import DEFAULTS, MAX_DEPTH, Inputs
+from flipgate.github.publish import BLANK_OUTPUTS, REPORT_FOLDER
+from flipgate.github.repository import PAGE_SIZE
+from flipgate.readers.limits import ARCHIVE_RATIO
+from tests.github.steps import BAD
+from tests.github.test_calls import LIMIT
 
 ROOT = Path(__file__).resolve().parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
+MANUAL = (ROOT / "docs/action.md").read_text(encoding="utf-8")
 DECLARED = {name: spec["default"] for name, spec in ACTION["inputs"].items() if "default" in spec}
 
 
 def table(heading):
     """The second cell of each row, by the name in the first."""
-    section = (ROOT / "docs/action.md").read_text(encoding="utf-8").split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    section = MANUAL.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     return {name: cell.strip() for name, cell in re.findall(r"^\| `([a-z-]+)` \|([^|]*)\|", section, re.MULTILINE)}
 
 
@@ -43,3 +53,31 @@ def test_the_manual_lists_every_input_with_its_default():
 
 def test_the_outputs_are_declared_set_and_listed():
     assert ACTION["outputs"].keys() == BLANK_OUTPUTS.keys() == table("Outputs").keys()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        f"from 0 to {MAX_DEPTH}.",
+        f"`{REPORT_FOLDER}/`",
+        f"{archive.MAX_DOWNLOAD_BYTES / MIB / 1024:g} GiB and {archive.MAX_MEMBERS:,} files",
+        f"{archive.MAX_UNPACKED_BYTES / MIB / 1024:g} GiB unpacked",
+        f"over {ARCHIVE_RATIO} times and past {archive.RATIO_FROM_BYTES // MIB} MiB",
+        f"the last {REMEMBERED_BLOCKS} pairs",
+        f"at most {LIMIT} calls",
+        f"over {WHOLE_LIST} artifacts",
+        f"the newest {PAGE_SIZE} of them",
+        f"after {Patience.timeout} seconds of silence, and is tried up to {Patience.attempts} times",
+        f"have taken {Patience.budget} seconds",
+    ],
+)
+def test_the_manuals_limits_are_the_codes(words):
+    assert words in " ".join(MANUAL.split())
+
+
+def test_the_manuals_step_blocks_a_regression_with_the_inputs_that_a_runner_passes(github, run, pull):
+    [step] = yaml.safe_load(MANUAL.split("```yaml")[1].split("```")[0])
+    inputs = dict.fromkeys(ACTION["inputs"], "") | DECLARED | step["with"]
+    del inputs["github-token"]
+    files = {f"{inputs['candidate']}results.jsonl": BAD}
+    assert run(github.push_to(pull), files=files, **inputs).problems == ["regression"]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.github.fake import FORK, Trigger
-from tests.github.routes import NOT_FOUND
+from tests.github.routes import FORBIDDEN, NOT_FOUND
 from tests.github.steps import BAD, GOOD
 
 LABEL = "flipgate-override"
@@ -33,6 +33,21 @@ def test_the_newest_labeller_needs_write_access(github, run, pull, by):
     github.label(pull, "unrelated", by="maintainer")
     message = refusal(run(trigger, BAD))
     assert by in message and "add it again" in message
+
+
+def test_a_token_that_may_not_read_permissions_refuses_and_names_a_way_out(github, server, run, pull):
+    fork = github.open_pull(FORK)
+    trigger = github.push_to(fork)
+    github.label(fork, LABEL, by="maintainer")
+    server.fail("permission", FORBIDDEN)
+    assert "branch of this repository" in refusal(run(trigger, BAD))
+
+
+def test_an_overridden_block_is_a_warning_to_fail_on(github, run, pull):
+    trigger = github.push_to(pull)
+    github.label(pull, LABEL, by="maintainer")
+    step = run(trigger, BAD, fail_on="warn")
+    assert (step.code, step.verdict, step.outputs["overridden"]) == (1, "warn", "true")
 
 
 def test_labels_are_read_live(github, run, pull):

@@ -68,6 +68,7 @@ def test_a_first_config_applies_but_never_lifts_a_block_silently(github, run):
     assert run(change(github, {}, {"flipgate.yml": LOOSE}), GOOD).verdict == "pass"
     step = run(change(github, {}, {"flipgate.yml": LOOSE}), BAD)
     assert (step.verdict, step.problems) == ("warn", ["policy-changed"]) and "would have been blocked" in step.summary
+    assert "stay in force" not in step.summary
 
 
 @pytest.mark.parametrize("inputs", [{}, {"config": "flipgate.yml"}])

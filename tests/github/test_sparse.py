@@ -50,7 +50,15 @@ def test_the_fewest_fields_give_the_same_verdicts(github, server, run, pull, rep
     for _ in range(2):
         step = run(second, BAD)
         assert (step.code, step.problems, len(github.comments)) == (1, ["regression", "override-refused"], 1)
-    assert "edit_comment" in server.routes and "1970" not in step.read("report-json")
+    assert "edit_comment" in server.routes
+
+
+def test_an_upload_with_no_date_is_given_no_age(github, run, pull):
+    del github.artifacts[-1]["created_at"]
+    assert run(github.push_to(pull), BAD).report["origin"]["created"] == github.runs[0]["created_at"]
+    del github.runs[0]["created_at"]
+    step = run(github.push_to(pull), BAD)
+    assert (step.code, step.report["origin"]["created"]) == (1, None)
 
 
 @pytest.mark.parametrize("says_so", ["run", "artifact", "null"])

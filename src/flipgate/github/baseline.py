@@ -100,7 +100,7 @@ class BaselineSearch:
                     self.passed_over.append(f"Run {run.id} at {sha[:7]} was passed over: {some(expired)} has expired.")
                 elif artifacts:
                     dates = [artifact.created_at for artifact in artifacts if artifact.created_at]
-                    created = max(dates, default=run.created_at or artifacts[0].created)
+                    created = max(dates, default=run.created_at)
                     url = self._event.run_url(run.id)
                     yield Upload(
                         run, artifacts, Origin(sha=sha, created=created, commits_back=self._searched - 1, url=url)

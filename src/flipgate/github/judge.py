@@ -192,7 +192,8 @@ class Judge:
         return Comparison(gate, self._context(rules, origin), rules.policy)
 
     def _context(self, rules: Rules, origin: Origin | None) -> Context:
-        return Context(origin=origin, override_label=next(iter(self._labels), None), policy_changes=rules.changes)
+        label = next(iter(self._labels), None)
+        return Context(origin=origin, override_label=label, policy_changes=rules.changes, policy_is_new=rules.is_new)
 
     def _read(self, sources: list[str], policy: Policy) -> Results:
         return api.read(sources, config=policy, answers=self._inputs.html_answers)

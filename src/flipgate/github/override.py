@@ -14,6 +14,7 @@ MAX_LABEL = 50
 MAY_OVERRIDE = ("write", "maintain", "admin")
 ADD_AGAIN = "Remove the label, add it again, and re-run this job."
 ASK_A_WRITER = "Someone with write access must remove the label, add it again, and re-run this job."
+ANOTHER_TOKEN = "Set github-token to one that may or, for a fork, push the commits to a branch of this repository."
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,11 @@ def _check_permission(repository: Repository, login: str) -> None:
     try:
         access = repository.permission(login)
     except ApiError as error:
-        if error.status != 404:
-            raise
-        raise Refused(f"{login} added it, and is not a collaborator. {ASK_A_WRITER}") from error
+        if error.status == 403:
+            raise Refused(f"This token may not read whether {login} has write access. {ANOTHER_TOKEN}") from error
+        if error.status == 404:
+            raise Refused(f"{login} added it, and is not a collaborator. {ASK_A_WRITER}") from error
+        raise
     if access.permission not in MAY_OVERRIDE:
         role = access.role_name or access.permission
         raise Refused(f"{login} added it, and has no write access (role: {role}). {ASK_A_WRITER}")

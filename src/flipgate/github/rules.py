@@ -24,11 +24,13 @@ class Rules:
     """Files that differ from the ones in force."""
     proposed: "Rules | None" = None
     """The first config or floor, added by this change. It applies, since the base commit has neither."""
+    is_new: bool = False
+    """Whether the files in `changes` are themselves the ones in force."""
 
     def flagged(self, changes: tuple[str, ...]) -> "Rules":
         """With a policy-changed that the new config cannot turn into a note."""
         levels = {code: level for code, level in self.policy.levels.items() if code != "policy-changed"}
-        return replace(self, policy=structs.replace(self.policy, levels=levels), changes=changes)
+        return replace(self, policy=structs.replace(self.policy, levels=levels), changes=changes, is_new=True)
 
 
 def workspace_policy(inputs: Inputs) -> Policy:
