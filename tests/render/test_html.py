@@ -68,6 +68,7 @@ def test_each_metric_slice_and_run_is_drawn(show):
     page = show(a_report(metrics=[sliced, a_metric("cost", direction="lower", floor=Noise())]))
     assert page.locator(".effect .label b").all_text_contents() == ["All cases", "a", "b", "All cases"]
     assert page.locator(".effect .band").count() == 3
+    assert [figure.is_visible() for figure in page.locator("figure").all()] == [True, False]
     assert page.locator("circle.run").count() == 10
     assert "← better" in page.locator("figure").last.text_content()
 

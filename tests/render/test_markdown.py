@@ -107,7 +107,7 @@ def test_plain_words_and_ids_stay_searchable():
     message = (
         "The mean fell 2.5 points (84.0% → 81.5%, p = 4.1e-07) on case_01 and composite-500. Run `flipgate floor`."
     )
-    markdown = render_markdown(a_report(a_finding(message=message)))
+    markdown = render_markdown(a_report(a_finding("incomplete", message=message)))
     assert message.replace("case_01", "`case_01`").replace("composite-500", "`composite-500`") in markdown
 
 
@@ -161,8 +161,9 @@ def a_floor(name="score", churn=11.0, **fields):
 
 def test_the_floor_summary_gives_the_churn_its_causes_and_the_file():
     markdown = render_markdown_floor(a_floor(), "evals/floor.json")
-    assert "| Metric | Cases | Churn | σ | Drift | Judge | Sampling | Errors |" in markdown
-    assert "| `score` | 2 | 11 | 3.32 | 1 | 4 | 7 | 0 |" in markdown
+    assert "| `score` | 2 | 11 | 3.32 | 1 |" in markdown
+    assert "**Sampling, 7 cases:**" in markdown
+    assert "**The judge, 4 cases:**" in markdown
     assert "Commit `evals/floor.json`" in markdown
     assert "Five runs" in markdown
     assert "Five runs" not in render_markdown_floor(a_floor(runs=5), "f")

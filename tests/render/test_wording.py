@@ -85,7 +85,42 @@ def test_the_first_line_is_the_verdict_and_its_real_reason(headline):
 def test_every_finding_can_lead_in_words_and_is_shown_once_with_its_code(code):
     text = said(a_report(a_finding(code)))
     assert " " in text.split("\n")[0].removeprefix("Blocked: ")
-    assert text.count(f"Block {code}: The facts of {code}.") == 1
+    facts = "score −8.8 pts (p = 8.1e-07)." if code == "regression" else f"The facts of {code}."
+    assert text.count(f"Block {code}: {facts}") == 1
+
+
+def test_many_regressions_leave_a_warning_in_view():
+    slices = [a_slice(f"s{i}") for i in range(9)]
+    findings = [a_finding("slice-regression", slice=part.name) for part in slices]
+    report = a_report(a_finding(), *findings, a_finding("truncation", "warn"), metrics=[a_metric(slices=slices)])
+    view = render_markdown(report).split("<details>")[0]
+    assert "`s3` −19.0 pts (p = 8.1e-07) and 5 more." in view
+    assert "The facts of truncation" in view
+
+
+@pytest.mark.parametrize(
+    "report",
+    [a_report(a_finding("incomplete"), metrics=[QUIET]), a_report(a_finding(), **rechecked("confirmed"))],
+    ids=["incomplete", "confirmed"],
+)
+def test_a_block_that_the_noise_did_not_decide_is_not_shown_as_within_it(report):
+    assert "Noise alone" not in said(report)
+    assert "░" not in said(report)
+
+
+def test_a_drop_beyond_the_noise_that_passes_says_why():
+    assert "cannot tell this change from chance (p = 0.61)" in said(a_report(metrics=[a_metric(worse=40, better=25)]))
+    assert "under the config's min_effect" in said(a_report())
+    assert "chance" not in said(a_report(metrics=[QUIET]))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "row"),
+    [(11 / 3, 3, "a 3.67 3"), (0.50012, 0.5, "a 0.5001 0.5"), (1300.4, 1300.1, "a 1,300.4 1,300.1")],
+)
+def test_graded_scores_have_just_the_figures_that_differ(before, after, row):
+    metric = a_metric(kind="graded", table=None, moved=[Moved("a", "worse", before, after, "unknown")])
+    assert f" {row}\n" in said(a_report(metrics=[metric]))
 
 
 def test_only_a_block_with_a_label_says_how_to_override():
@@ -147,15 +182,19 @@ def test_nothing_paired_makes_no_claim_about_size():
         ({"origin": replace(ORIGIN, created=NOW - datetime.timedelta(days=3), commits_back=0)}, "3 days old ("),
         ({}, "Noise floor: 5 runs, 12 days old."),
         ({"metrics": [a_metric(floor=Noise())], "floor": None}, "No noise floor was measured."),
-        ({"metrics": [a_metric(unscored=PerArm(2, 7))]}, "2 → 7"),
+        ({"origin": replace(ORIGIN, created=None)}, "commit 4f2a9c1, 2 commits before"),
         ({"candidate": an_arm(truncated=41, notes=["Read as shards."])}, "Candidate: Read as shards."),
-        ({"candidate": an_arm(truncated=41)}, "Truncated"),
+        ({"candidate": an_arm(truncated=41)}, "41 truncated"),
         ({"metrics": [a_metric(moved=[Moved("a", "worse", 1, 0, "flaky", True)])]}, "known flaky, identical answer"),
         ({"metrics": [a_metric(runs=RUNS)]}, "The means are 3.0 points apart, with a standard error of 0.7 points."),
     ],
 )
 def test_the_facts_behind_a_verdict_are_stated(fields, words):
     assert words in said(a_report(a_finding(), **fields))
+
+
+def test_unscored_cases_are_counted_for_each_arm():
+    assert "| 2 → 7 |" in render_markdown(a_report(metrics=[a_metric(unscored=PerArm(2, 7))]))
 
 
 def test_model_text_is_in_the_html_alone():

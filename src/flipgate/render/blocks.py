@@ -111,7 +111,7 @@ Block = Paragraph | Bullets | Grid | Gauge
 
 @dataclass(frozen=True)
 class Section:
-    """Detail, folded where the medium can fold. The title never holds users' text."""
+    """Detail, folded where the medium can fold. In Markdown the title is not escaped, so holds no users' text."""
 
     title: str
     blocks: Sequence[Block]

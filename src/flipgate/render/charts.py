@@ -10,7 +10,7 @@ from flipgate.render.blocks import Span, Text, say
 from flipgate.report import Change, Metric, RunRates, Runs, Slice
 
 _MARGIN = 6
-_MOST_TICKS = 5
+_MOST_TICKS = 6
 _DOT_WIDTH = 2.5
 _DOT_LANES = (50, 28, 72)
 
@@ -116,13 +116,19 @@ def _effect(label: Text, metric: Metric, change: Change, scale: Scale, found: ta
         counts=f"{change.worse:,} worse, {change.better:,} better of {change.paired:,}",
         delta=delta,
         range=figures.levels(change, metric),
-        p=f"adj. p {p_value(change.p_adjusted)}" if tables.is_tested(metric, change) else "",
+        p=_p(metric, change),
         outcome=tables.outcome(found, metric, change),
         description=f"Change {delta}, 95% interval {interval}, {band}",
         dot=None if change.delta is None else scale.at(change.delta),
         interval=(scale.at(change.interval[0]), scale.at(change.interval[1])) if change.interval else None,
         band=(scale.at(-noise), scale.at(noise)) if noise else None,
     )
+
+
+def _p(metric: Metric, change: Change) -> str:
+    if change is metric and metric.recheck:
+        return f"recheck p {p_value(metric.recheck.p_adjusted)}"
+    return f"adj. p {p}" if (p := tables.regression_p(metric, change)) else ""
 
 
 def _runs(metric: Metric, runs: Runs, most: int) -> tuple[list[tuple[float, str]], list[Dots]]:

@@ -45,17 +45,24 @@ def noise(change: Change) -> float | None:
     return change.floor.limit / change.paired if change.paired and change.floor.source != "none" else None
 
 
-def score(value: float, metric: Metric) -> str:
-    """One case's mean over its attempts."""
-    if metric.kind == "graded":
-        # A case may move by as little as 1e-4 of the range, which three figures would hide.
-        return f"{value:,.5g}" if abs(value) < 1e4 else phrases.number(value)
-    if metric.direction == "higher" and value in (0, 1):
-        return "pass" if value else "fail"
-    return f"{value:.0%}"
+def scores(before: float, after: float, metric: Metric) -> tuple[str, str]:
+    """One case's mean over its attempts in each arm, to as many figures as it takes to tell them apart."""
+    if metric.kind == "pass-fail":
+        if metric.table is None:
+            return f"{before:.0%}", f"{after:.0%}"
+        words = ("fail", "pass") if metric.direction == "higher" else ("0", "1")
+        return words[bool(before)], words[bool(after)]
+    shown = phrases.number(before), phrases.number(after)
+    for digits in range(4, 16):
+        if shown[0] != shown[1]:
+            break
+        shown = f"{before:,.{digits}g}", f"{after:,.{digits}g}"
+    return shown
 
 
-def age(then: datetime.datetime, now: datetime.datetime) -> str:
+def age(then: datetime.datetime | None, now: datetime.datetime) -> str:
+    if then is None:
+        return ""
     hours = int((now.timestamp() - then.timestamp()) // 3600)
     if hours < 1:
         return "under an hour old"

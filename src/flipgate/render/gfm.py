@@ -8,7 +8,7 @@ import re
 from urllib.parse import quote
 
 from flipgate.render.blocks import Block, Bullets, Code, Gauge, Grid, Link, Paragraph, Section, Span, Strong, Text
-from flipgate.render.text import printable
+from flipgate.render.text import COMMAND, printable
 
 _LETTERS = r"[^\W\d_]+"
 _HARMLESS = re.compile(
@@ -18,8 +18,7 @@ _HARMLESS = re.compile(
     r"|[=→–—≤≥×·]?",
     re.IGNORECASE,
 )
-# Messages put commands in backticks.
-_WORD = re.compile(r"(?<![^ (])`(?P<command>[\w-][\w .:=/-]*)`(?=[.,;:)]*(?: |$))|[^ ]+")
+_WORD = re.compile(f"{COMMAND.pattern}|[^ ]+")
 _OPENERS, _CLOSERS = "(\"'“", ".,;:?!)\"'”…"
 _LIST_NUMBER = re.compile(r"^([0-9]+)([.)])(?= |$)")
 

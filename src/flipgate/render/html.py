@@ -9,9 +9,9 @@ from typing import Any
 
 import jinja2
 
-from flipgate.render import charts, details, figures, layout, tables, wording
-from flipgate.render.blocks import Gauge, Room, left_out, plain
-from flipgate.render.text import printable
+from flipgate.render import charts, details, figures, findings, layout, tables, wording
+from flipgate.render.blocks import Room, left_out, plain
+from flipgate.render.text import COMMAND, printable
 from flipgate.report import Metric, Report
 
 _ROOM = Room(cases=1000, rows=200, findings=200, case_lists=30, message=4000)
@@ -24,6 +24,7 @@ def render_html(report: Report) -> str:
     metrics = details.by_interest(report, focus)
     paired = [metric for metric in metrics if metric.paired]
     found = tables.outcomes(report)
+    flagged = {name for name, _ in found}
     reason = wording.reason(report, focus)
     style, script = _asset("report.css"), _asset("diff.js") + _asset("cases.js")
     sections = [
@@ -38,9 +39,10 @@ def render_html(report: Report) -> str:
         verdict=wording.VERDICTS[report.verdict],
         reason=reason,
         title=plain(reason),
-        opening=[block for block in layout.opening(report, focus, _ROOM) if not isinstance(block, Gauge)],
-        findings=layout.finding_lines(layout.remaining_findings(report, focus), _ROOM),
+        opening=layout.opening(report, focus, _ROOM),
+        findings=findings.listed(findings.lines(report, layout.remaining_findings(report, focus), _ROOM), _ROOM),
         charts=[charts.chart(metric, found, _ROOM.rows) for metric in paired[:_MOST_CHARTS]],
+        charts_in_view=max(1, sum(m is focus.metric or m.name in flagged for m in paired)),
         charts_left_out=left_out(len(paired), _MOST_CHARTS, "metrics"),
         cases=_cases(report, metrics, focus),
         sections=[section for section in sections if section.blocks],
@@ -57,28 +59,29 @@ def _cases(report: Report, metrics: Sequence[Metric], focus: wording.Focus) -> d
     answers = report.answers or {}
     return {
         "metrics": [_moved(metric) for metric in metrics if metric.moved],
-        "answers": [[printable(case), text.input, text.baseline, text.candidate] for case, text in answers.items()],
+        "answers": [(printable(case), text.input, text.baseline, text.candidate) for case, text in answers.items()],
         "slice": printable(focus.slice.name) if focus.slice else None,
     }
 
 
 def _moved(metric: Metric) -> dict[str, Any]:
-    score = functools.cache(lambda value: figures.score(value, metric))
+    scores = functools.cache(lambda before, after: figures.scores(before, after, metric))
     slices = sorted({name for case in metric.moved for name in case.slices})
     position = {name: i for i, name in enumerate(slices)}
+    places = functools.cache(lambda names: tuple(position[name] for name in names))
     return {
         "name": printable(metric.name),
         "slices": [printable(name) for name in slices],
+        # Tuples, since the garbage collector would keep scanning a million lists.
         "rows": [
-            [
+            (
                 printable(case.id),
                 case.change,
-                score(case.baseline),
-                score(case.candidate),
+                *scores(case.baseline, case.candidate),
                 case.history,
                 int(case.same_answer),
-                [position[name] for name in case.slices],
-            ]
+                places(case.slices),
+            )
             for case in metric.moved
         ],
     }
@@ -102,6 +105,10 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"printable": printable, "kind": lambda piece: type(piece).__name__}
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {
+        "printable": printable,
+        "commands": COMMAND.split,
+        "kind": lambda piece: type(piece).__name__,
+    }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "check_circular": False}
     return environment.get_template("report.html.j2")

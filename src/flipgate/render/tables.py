@@ -6,9 +6,11 @@ from flipgate.phrases import amount, number, p_value, some
 from flipgate.render import figures
 from flipgate.render.blocks import Code, Grid, Span, Strong, Text, code, grid, join, say
 from flipgate.render.wording import ABOUT_THE_CHANGE, TONES
-from flipgate.report import Arm, Change, Finding, Metric, Moved, Report, RunRates, Slice, Table
+from flipgate.report import Arm, Change, Finding, Metric, Moved, PerArm, Report, RunRates, Slice, Table
 
 Outcomes = dict[tuple[str | None, str | None], Finding]
+
+_CHANGE_COLUMNS = (">Mean", ">Change", ">Noise", ">Worse", ">Better")
 
 
 def outcomes(report: Report) -> Outcomes:
@@ -17,8 +19,10 @@ def outcomes(report: Report) -> Outcomes:
     return {(finding.metric, finding.slice): finding for finding in telling}
 
 
-def is_tested(metric: Metric, change: Change) -> bool:
-    return change.tested if isinstance(change, Slice) else metric.gated and change.paired > 0
+def regression_p(metric: Metric, change: Change) -> str:
+    """Empty where nothing was tested, or where things got better and a p near 1 would only puzzle."""
+    tested = change.tested if isinstance(change, Slice) else metric.gated
+    return p_value(change.p_adjusted) if tested and change.drop > 0 else ""
 
 
 def outcome(found: Outcomes, metric: Metric, change: Change) -> Span:
@@ -50,22 +54,35 @@ def slice_label(part: Slice, metric: Metric) -> Text:
     return say(code(f"{part.field}={part.name}" if several_fields else part.name))
 
 
-def changes(title: str, rows: Sequence[tuple[Text, Metric, Change]], found: Outcomes) -> Grid:
-    """One row for each metric or slice."""
-    columns = [title, ">Cases", ">Mean", ">Change", ">Noise", ">Worse", ">Better", ">Adj. p", "Result"]
-    return grid(columns, ([label, *_change_cells(m, change), outcome(found, m, change)] for label, m, change in rows))
+def metrics(shown: Sequence[Metric], found: Outcomes) -> Grid:
+    counted = len(shown) == 1 or len({metric.paired for metric in shown}) > 1
+    return grid(
+        ["Metric", ">Cases", *_CHANGE_COLUMNS, "Result"],
+        (
+            [metric_label(m), f"{m.paired:,}" if counted else "", *_change_cells(m, m), outcome(found, m, m)]
+            for m in shown
+        ),
+    )
+
+
+def slices(rows: Sequence[tuple[Text, Metric, Change]], found: Outcomes) -> Grid:
+    return grid(
+        ["Slice", ">Cases", *_CHANGE_COLUMNS, ">Adj. p", "Result"],
+        (
+            [label, f"{part.paired:,}", *_change_cells(m, part), regression_p(m, part), outcome(found, m, part)]
+            for label, m, part in rows
+        ),
+    )
 
 
 def _change_cells(metric: Metric, change: Change) -> list[str]:
     noise = figures.noise(change)
     return [
-        f"{change.paired:,}",
         figures.levels(change, metric),
         figures.delta(change, metric),
         "" if noise is None else f"±{figures.size(noise, metric)}",
         f"{change.worse:,}",
         f"{change.better:,}",
-        p_value(change.p_adjusted) if is_tested(metric, change) else "–",
     ]
 
 
@@ -81,7 +98,7 @@ def statistics(metrics: Sequence[Metric]) -> Grid:
                 p_value(m.mcnemar_p),
                 "–" if m.detectable is None else figures.size(m.detectable, m) + figures.unit(m),
                 "" if m.floor.churn is None else number(m.floor.churn),
-                f"{m.unscored.baseline:,} → {m.unscored.candidate:,}",
+                f"{m.unscored.baseline:,} → {m.unscored.candidate:,}" if m.unscored != PerArm() else "",
             ]
             for m in metrics
         ),
@@ -134,8 +151,7 @@ def cases(metric: Metric, moved: Sequence[Moved], title: str) -> Grid:
         (
             [
                 code(case.id),
-                figures.score(case.baseline, metric),
-                figures.score(case.candidate, metric),
+                *figures.scores(case.baseline, case.candidate, metric),
                 _names(case.slices, 3),
                 _case_notes(case),
             ]

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from flipgate.render import layout, wording
+from flipgate.render import brief, layout, wording
 from flipgate.render.blocks import (
     Block,
     Bullets,
@@ -23,7 +23,9 @@ from flipgate.render.blocks import (
 from flipgate.render.text import printable
 from flipgate.report import Report
 
-_ROOM = Room(cases=8, rows=8, findings=12, case_lists=1, message=1000)
+_ROOM = Room(cases=5, rows=8, findings=12, case_lists=1, message=1000)
+_SCREEN = 40
+"""Lines. The verdict of a longer report has scrolled away, so it is said again at the end."""
 _BOLD, _DIM, _CYAN = "1", "2", "36"
 _TONES: dict[Tone, str] = {"plain": _BOLD, "good": "1;32", "warn": "1;33", "bad": "1;31"}
 
@@ -35,10 +37,14 @@ Line = list[Piece]
 def render_terminal(report: Report, *, colour: bool = False, width: int = 100) -> str:
     """Prose and tables wrap at `width`. Ids never do, so that they can be copied."""
     focus = wording.find_focus(report)
-    view, sections = layout.lay_out(report, focus, _ROOM)
+    view, more_findings = layout.in_view(report, focus, _ROOM)
+    sections = [section for section in (more_findings, *brief.sections(report, focus, _ROOM)) if section.blocks]
     verdict = Strong(f"{wording.VERDICTS[report.verdict]}:", wording.TONES[report.verdict])
-    lines = _lines(Page(say(verdict, " ", wording.reason(report, focus)), view, sections), width)
-    lines += [[], *_block(Paragraph(wording.provenance(report), quiet=True), "", width)]
+    heading = say(verdict, " ", wording.reason(report, focus))
+    lines = [*_lines(Page(heading, view, sections), width), []]
+    lines += [line for block in brief.small_print(report, focus, _ROOM) for line in _block(block, "", width)]
+    if len(lines) > _SCREEN:
+        lines += [[], *_wrap(_pieces(heading, _BOLD), "", width)]
     return "".join(_paint(line, colour) + "\n" for line in lines)
 
 
@@ -51,7 +57,7 @@ def _lines(page: Page, width: int) -> list[Line]:
     for block in page.blocks:
         lines += [[], *_block(block, "", width)]
     for section in page.sections:
-        lines += [[], [(section.title, _BOLD)]]
+        lines += [[], [(printable(section.title), _BOLD)]]
         for position, block in enumerate(section.blocks):
             lines += (
                 [[]] if position and isinstance(block, Grid) and not _introduces(section.blocks[position - 1]) else []

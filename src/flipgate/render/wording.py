@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flipgate.phrases import amount, count
+from flipgate.phrases import amount, count, p_value
 from flipgate.policy import Code as FindingCode
 from flipgate.render import figures
 from flipgate.render.blocks import Code, Link, Text, Tone, code, join, say
@@ -68,14 +68,28 @@ class Focus:
     def change(self) -> Change | None:
         return self.slice or self.metric
 
+    @property
+    def is_about_the_change(self) -> bool:
+        return self.finding is None or self.finding.code in ABOUT_THE_CHANGE
+
+    @property
+    def is_confirmed(self) -> bool:
+        """A recheck decided it, so the first comparison's noise and p-value did not."""
+        regressed = self.finding is not None and self.finding.code == "regression"
+        return bool(regressed and self.metric and self.metric.recheck and self.metric.recheck.outcome == "confirmed")
+
 
 def find_focus(report: Report) -> Focus:
     finding = _deciding_finding(report)
     named = (metric for metric in report.metrics if finding and metric.name == finding.metric)
     metric = next(named, report.metrics[0] if report.metrics else None)
+    return Focus(finding, metric, slice_of(finding, metric) if finding and metric else None)
+
+
+def slice_of(finding: Finding, metric: Metric) -> Slice | None:
     # Two fields can share a value, and then the finding is about the more significant.
-    slices = [part for part in metric.slices if part.name == finding.slice] if metric and finding else []
-    return Focus(finding, metric, min(slices, key=lambda part: part.p_adjusted, default=None))
+    named = (part for part in metric.slices if part.name == finding.slice)
+    return min(named, key=lambda part: part.p_adjusted, default=None)
 
 
 def _deciding_finding(report: Report) -> Finding | None:
@@ -140,7 +154,7 @@ def _change_reason(report: Report, focus: Focus, finding: Finding, metric: Metri
         return say("a possible regression, as ", moves)
     if finding.code == "behaviour-shift":
         return say("behaviour changed, as ", moves)
-    if finding.code == "regression" and metric.recheck and metric.recheck.outcome == "confirmed":
+    if focus.is_confirmed:
         return say(moves, ", and the recheck confirmed it")
     return moves
 
@@ -157,11 +171,17 @@ def size(report: Report, focus: Focus) -> Text:
     cases = f"these {count(change.paired, 'case')}" if change.paired > 1 else "this one case"
     if focus.slice:
         cases = f"the slice's {count(change.paired, 'case')}"
+    elif report.cases.removed or report.cases.changed or report.cases.unscored:
+        cases = f"the {count(change.paired, 'case')} that paired"
     movement = say(_measure(report, metric), f" {_movement(change, metric)} on {cases}.")
-    sentences = [_noise(change, metric)]
+    # Where results are missing, that the rest are within the noise would only reassure.
+    if (report.verdict == "block" and not focus.is_about_the_change) or focus.is_confirmed:
+        return movement
+    sentences: list[str | Text] = [_noise(change, metric), _why_no_finding(report, metric)]
     if focus.slice:
         sentences.append(f"Over all {count(metric.paired, 'case')} it {_movement(metric, metric)}.")
-    if report.verdict != "block" and not report.override and metric.gated:
+    said = focus.finding is not None and focus.finding.code == "underpowered"
+    if report.verdict != "block" and not report.override and metric.gated and not said:
         sentences.append(_detectable(metric))
     return join([movement, *sentences], " ")
 
@@ -189,6 +209,18 @@ def _noise(change: Change, metric: Metric) -> str:
     return f"Noise alone moves it by up to {amount(noise, metric.unit_range)}."
 
 
+def _why_no_finding(report: Report, metric: Metric) -> Text:
+    """For a drop that the noise does not account for, and that no finding speaks of."""
+    if metric.recheck and metric.recheck.outcome == "undecided":
+        return say("The recheck settled nothing.")
+    spoken_of = any(f.metric == metric.name and f.code in ABOUT_THE_CHANGE for f in report.findings)
+    if spoken_of or metric.recheck or not metric.gated or metric.drop <= metric.floor.limit:
+        return ()
+    if metric.p_adjusted > report.alpha:
+        return say(f"The test cannot tell this change from chance (p = {p_value(metric.p_adjusted)}).")
+    return say("The change is under the config's ", Code("min_effect"), ".")
+
+
 def _detectable(metric: Metric) -> str:
     if metric.detectable is None:
         return "No drop, however large, could have been blocked."
@@ -205,6 +237,8 @@ def next_step(report: Report, focus: Focus) -> Text:
     step = ""
     if report.verdict != "pass":
         step = _STEPS.get(focus.finding.code, "") if focus.finding else ""
+        if report.cases.added and report.cases.removed and not report.cases.paired:
+            step = "Give each case the same id in the baseline and the candidate."
         step = step or "Check that this is expected before you merge."
     if report.verdict == "block":
         return join([step, _how_to_override(report.override_label)], " ")
@@ -217,13 +251,15 @@ def _how_to_override(label: str | None) -> Text:
     return say("To merge anyway, have someone with write access add the label ", code(label), ", then re-run this job.")
 
 
-def _recheck_advice(report: Report) -> str:
+def _recheck_advice(report: Report) -> Text:
     recheck = report.recheck
     if not recheck.pending:
-        return ""
-    return (
-        f"A recheck would show whether the drop is real: rerun the {count(len(recheck.ids), 'case')} that moved, "
-        f"{count(recheck.repeats, 'time')} on each side ({count(recheck.calls, 'call')})."
+        return ()
+    return say(
+        f"A recheck would show whether the drop is real: rerun the {count(len(recheck.ids), 'case')} that moved, ",
+        f"{count(recheck.repeats, 'time')} on each side ({count(recheck.calls, 'call')}). ",
+        Code("--recheck-ids"),
+        ", or the action's output of that name, lists them.",
     )
 
 
