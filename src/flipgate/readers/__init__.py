@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from flipgate.errors import InputError
 from flipgate.phrases import some
@@ -67,6 +68,9 @@ def _read_files(name: str, files: Sequence[Found], reading: Reading, gaps: list[
         notes += part.notes
         advice = part.instead or advice
         if part.ids:
+            if not all(map(str.isascii, part.ids)):
+                # macOS spells the accents in file names, which often serve as ids, in another way than Linux does.
+                part.ids = [normalize("NFC", id) for id in part.ids]
             parts.append(part)
     if not parts:
         if reading.left_out > left_out:

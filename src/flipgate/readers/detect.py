@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from flipgate.readers import limits
-from flipgate.readers.json_text import loads, parse
+from flipgate.readers.json_text import loads, numbered_rows, parse, shaped
 from flipgate.readers.options import Reading
 from flipgate.readers.part import NotResults, Part
 from flipgate.readers.plain.files import read_document, read_lines, read_sheet
@@ -41,6 +41,8 @@ _FIRST_LINES = (
     ("openai_evals", {"event_id", "sample_id", "type", "data"}),
 )
 _PROMPTFOO_CELL = re.compile(r"\[(PASS|FAIL|ERROR)\]|Grader.?Reason|Named.?Scores", re.IGNORECASE)
+_PROMPTFOO_COLUMN = re.compile(r'\{"raw":|\[(?!PASS\]|FAIL\]|ERROR\])[^\]]+\] ', re.IGNORECASE)
+_JSON_BELOW = re.compile(r'([^\n"]*\n){1,50}(\[\s*)?\{\s*"[^"]')
 _PACKED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zX", b"PAR1", b"\xd0\xcf\x11\xe0")
 
 
@@ -70,6 +72,9 @@ def _read(file: InputFile, reading: Reading) -> Part:
         return _harness("junit", "read_report")(file, reading)
     if head.startswith(('{"', "[{")) or (head[0] in "{[" and not named_as_sheet):
         return _read_json(file, reading)
+    if not named_as_sheet and _JSON_BELOW.match(head):
+        fix = "Remove what stands before it: a comment, a code fence, or what the eval printed."
+        raise file.error("the file holds JSON, but does not start with it", fix, 1)
     if _PROMPTFOO_CELL.search(head) and (sheet := find_sheet(file, _is_promptfoo_header)):
         return _harness("promptfoo_csv", "read_sheet")(sheet, reading)
     return read_sheet(file, reading)
@@ -77,9 +82,7 @@ def _read(file: InputFile, reading: Reading) -> Part:
 
 def _is_promptfoo_header(row: Row) -> bool:
     """A column of answers is headed `[provider] prompt`, or in old releases by the prompt as JSON."""
-    return any(cell.startswith('{"raw":') or re.match(r"\[[^\]]+\] ", cell) for cell in row) and (
-        len(row) > 1 and "caseid" not in map(squash, row)
-    )
+    return any(map(_PROMPTFOO_COLUMN.match, row)) and (len(row) > 1 and "caseid" not in map(squash, row))
 
 
 def _recognise(value: object, signatures: tuple[tuple[str, set[str]], ...]) -> str | None:
@@ -92,14 +95,18 @@ def _read_json(file: InputFile, reading: Reading) -> Part:
         first = parse(file, file.whole())
         if name := _recognise(first, _DOCUMENTS):
             return _harness(name, "read_document")(file, reading, first)
+        if isinstance(first, list) and first and (name := _recognise(first[0], _FIRST_LINES)):
+            rows = shaped(first, list[dict[str, Any]], file, "a list of results")
+            return _harness(name, "read_lines")(file, reading, ((0, row) for row in rows))
         if isinstance(first, dict) and first and all(_recognise(log, _DOCUMENTS) for log in first.values()):
             fix = "Name the logs themselves, or their folder."
             raise NotResults("this is a list of logs, with their totals", fix=fix, path=file.name)
         named_as_lines = file.path.suffix.lower() in (".jsonl", ".ndjson") and isinstance(first, dict)
         if not named_as_lines and not _recognise(first, _FIRST_LINES):
             return read_document(file, reading, first)
-    name = _recognise(first, _FIRST_LINES)
-    return (_harness(name, "read_lines") if name else read_lines)(file, reading)
+    if name := _recognise(first, _FIRST_LINES):
+        return _harness(name, "read_lines")(file, reading, numbered_rows(file))
+    return read_lines(file, reading)
 
 
 def _first_of_many_lines(file: InputFile) -> dict[str, Any] | None:

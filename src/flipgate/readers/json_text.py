@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -13,6 +13,8 @@ from flipgate.readers.values import encodable
 from flipgate.results import Ints
 
 T = TypeVar("T")
+Rows = Iterable[tuple[int, dict[str, Any]]]
+"""Objects with their line numbers, which are 0 where unknown."""
 
 _decoder = msgspec.json.Decoder()
 _row_decoder = msgspec.json.Decoder(dict[str, Any])
@@ -81,7 +83,7 @@ def _line_by_line(file: InputFile, first: int, block: str) -> tuple[list[dict[st
     return rows, np.array(lines, dtype=np.intp)
 
 
-def numbered_rows(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
+def numbered_rows(file: InputFile) -> Rows:
     for block in file.blocks():
         rows, lines = rows_of(file, *block)
         yield from zip(lines.tolist(), rows, strict=True)
@@ -90,7 +92,7 @@ def numbered_rows(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
 def shaped(value: object, shape: type[T], file: InputFile, what: str, line: int | None = None) -> T:
     """Check parsed JSON against what a harness is known to write."""
     try:
-        return msgspec.convert(value, shape)
+        return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
         fix = "Write the file again; if the harness has changed its format, upgrade flipgate."
-        raise file.error(f"this is not {what} as flipgate knows it: {error}", fix, line) from error
+        raise file.error(f"this is not {what} as flipgate knows it: {error}", fix, line or None) from error

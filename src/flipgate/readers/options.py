@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 from flipgate.errors import InputError
 from flipgate.phrases import clip, some
@@ -50,9 +51,10 @@ class Reading:
     def selects(self, name: str, value: object) -> bool:
         """Whether a row with this value of a selected field is kept. Any one of a list of tags will do."""
         texts = [text for item in (value if isinstance(value, list) else [value]) if (text := label(item))]
+        texts = [normalize("NFC", text) for text in texts]
         if len(self._seen[name]) < 1000:
             self._seen[name].update(texts)
-        wanted = str(self.options.select[name])
+        wanted = normalize("NFC", str(self.options.select[name]))
         return any(_same(text, wanted) for text in texts)
 
     def nothing_selected(self, source: str) -> InputError:

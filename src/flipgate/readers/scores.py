@@ -23,6 +23,7 @@ SKIPPED = frozenset(("skip", "skipped"))
 _PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
 _COMMA = re.compile(r"[+-]?([0-9]*|[1-9][0-9]{0,2}(\.[0-9]{3})+),[0-9]+(e[+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?")
+_SPACED = re.compile(r"[+-]?[1-9][0-9]{0,2}([\s'’][0-9]{3})+([.,][0-9]+)?")
 _EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 """One and a bit, or more than a thousand."""
 
@@ -62,7 +63,8 @@ def to_score(value: object, decimal_comma: bool = False) -> float | None:
 
 
 def _tidy(text: str) -> str:
-    return text.strip().lower().replace("−", "-")
+    text = text.strip().lower().replace("−", "-")
+    return re.sub(r"[^0-9.,+-]", "", text) if _SPACED.fullmatch(text) else text
 
 
 def _from_text(text: str, decimal_comma: bool) -> float | None:
@@ -80,10 +82,15 @@ def _from_text(text: str, decimal_comma: bool) -> float | None:
     return None
 
 
-def to_scores(cells: Sequence[Any], semicolons: bool = False) -> tuple[Floats, Bools]:
-    """A column's values, and where the metric applies. Semicolons between cells hint at decimal commas."""
+def shows_decimal_commas(cells: Sequence[Any]) -> bool:
+    """Whether a column starts with numbers such as 0,25, which say how to read those of other columns."""
+    return any(isinstance(c, str) and _COMMA.fullmatch(c) and not _GROUPED.fullmatch(c) for c in cells[:200])
+
+
+def to_scores(cells: Sequence[Any], comma_hint: bool = False) -> tuple[Floats, Bools]:
+    """A column's values, and where the metric applies. `comma_hint` says that decimal commas are likely."""
     kinds = set(map(type, cells))
-    if kinds <= {int, float, bool, type(None)} or (kinds == {str} and not semicolons and _many_numbers(cells)):
+    if kinds <= {int, float, bool, type(None)} or (kinds == {str} and not comma_hint and _many_numbers(cells)):
         with contextlib.suppress(ValueError, OverflowError):
             values = np.array(cells, dtype=np.float64)
             values[np.isinf(values)] = np.nan
@@ -92,7 +99,7 @@ def to_scores(cells: Sequence[Any], semicolons: bool = False) -> tuple[Floats, B
     if kinds & {dict, list}:
         index = next(i for i, cell in enumerate(cells) if isinstance(cell, dict | list))
         raise UnreadableScore(index, cells[index])
-    return _by_distinct_value(cells, semicolons)
+    return _by_distinct_value(cells, comma_hint)
 
 
 def _many_numbers(cells: Sequence[str]) -> bool:
@@ -100,10 +107,10 @@ def _many_numbers(cells: Sequence[str]) -> bool:
     return len(set(cells[:200])) > 20 and "_" not in "".join(cells)
 
 
-def _by_distinct_value(cells: Sequence[Any], semicolons: bool) -> tuple[Floats, Bools]:
+def _by_distinct_value(cells: Sequence[Any], comma_hint: bool) -> tuple[Floats, Bools]:
     distinct = dict.fromkeys(cells)
     texts = {cell: _tidy(cell) for cell in distinct if isinstance(cell, str)}
-    decimal_comma = _has_decimal_commas(cells, texts, semicolons)
+    decimal_comma = _has_decimal_commas(cells, texts, comma_hint)
     absent = {ABSENT, *(cell for cell, text in texts.items() if text in SKIPPED)}
     table = {cell: math.nan if cell in absent else to_score(cell, decimal_comma) for cell in distinct}
     for cell, score in table.items():
@@ -115,7 +122,7 @@ def _by_distinct_value(cells: Sequence[Any], semicolons: bool) -> tuple[Floats, 
     return values, ~np.fromiter(map(absent.__contains__, cells), np.bool_, len(cells))
 
 
-def _has_decimal_commas(cells: Sequence[Any], texts: dict[str, str], semicolons: bool) -> bool:
+def _has_decimal_commas(cells: Sequence[Any], texts: dict[str, str], comma_hint: bool) -> bool:
     """Settle what `1,234` and `1.234` mean by the column's other numbers, or refuse them."""
     doubtful = [cell for cell, text in texts.items() if _EITHER.fullmatch(text.rstrip("% "))]
     if not doubtful:
@@ -124,7 +131,7 @@ def _has_decimal_commas(cells: Sequence[Any], texts: dict[str, str], semicolons:
     commas = any(_COMMA.fullmatch(text) for text in clear)
     points = any("." in text and (_PLAIN.fullmatch(text) or _GROUPED.fullmatch(text)) for text in clear)
     for cell in doubtful:
-        settled = commas != points if "," in cell else not commas and (points or not semicolons)
+        settled = commas != points if "," in cell else not commas and (points or not comma_hint)
         if not settled:
             raise UnreadableScore(cells.index(cell), cell.strip(), ambiguous=True)
     return commas

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 import numpy as np
@@ -103,9 +104,9 @@ def dig(value: object, path: str) -> Any:
 def field_value(value: object) -> object:
     """Metadata as `Results.fields` has it: a scalar, a list of tags, or None."""
     if isinstance(value, list):
-        return [tag for item in value if (tag := label(item))] or None
+        return [normalize("NFC", tag) for item in value if (tag := label(item))] or None
     if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 1 << 63):
-        return label(value)
+        return normalize("NFC", label(value) or "") or None
     return value if label(value) else None
 
 

@@ -199,7 +199,7 @@ class Attempts:
         for name, score in attempt.scores.items():
             self.set_score(row, name, score)
         for name, cost in attempt.costs.items():
-            if isinstance(cost, int | float) and name not in attempt.scores:
+            if isinstance(cost, int | float | str) and name not in attempt.scores:
                 if name not in self._scores:
                     self._costs.add(name)
                 self.set_score(row, name, number(cost))

@@ -22,18 +22,31 @@ _OF_THE_ANSWER = re.compile(r"output|answer|response|actual|predict|result|reaso
 def read_report(file: InputFile, reading: Reading) -> Part:
     report = Report(file)
     attempts = Attempts(file, reading, "junit", selector="nodeid", basis="recorded input and expected answer")
-    tests, found = _merged(report)
-    stated = {key: _total(report.suites, key) for key in ("tests", "failures", "errors", "skipped")}
-    if stated["tests"] and not tests:
-        fix = "Write it with `pytest --junitxml=results.xml`, which lists every test."
-        raise NotResults("this JUnit report has totals and no test cases", fix=fix, path=file.name)
-    attempts.expect(stated["tests"], found, "tests")
-    tests = _those_that_ran(tests, attempts.part)
-    _add_tests(attempts, tests, report.properties)
+    tests = _merged(report)
+    _check_totals(report, attempts)
+    _add_tests(attempts, _those_that_ran(tests, attempts.part), report.properties)
     attempts.note_authors_setup(report.properties)
-    if 0 < (ran := stated["tests"] - stated["skipped"]) >= (failed := stated["failures"] + stated["errors"]):
-        attempts.stated[_VERDICT] = 1 - failed / ran
     return attempts.finish(_VERDICT)
+
+
+def _check_totals(report: Report, attempts: Attempts) -> None:
+    tests, failures, errors, skipped = (
+        _total(report.suites, key) for key in ("tests", "failures", "errors", "skipped")
+    )
+    found = report.found["testcase"]
+    if tests and not found:
+        fix = "Write it with `pytest --junitxml=results.xml`, which lists every test."
+        raise NotResults("this JUnit report has totals and no test cases", fix=fix, path=report.file.name)
+    if not report.by_pytest:
+        attempts.expect(tests, found, "tests")
+    else:
+        # pytest counts subtests among its tests, and lists them only if they do not pass.
+        attempts.expect(failures + errors + skipped, report.found.total() - found, "tests that did not pass")
+        if found < tests and not attempts.part.gaps:
+            attempts.part.notes.append(f"It states {tests:,} tests and lists {found:,}: pytest counts subtests too.")
+            return
+    if 0 < tests - skipped >= failures + errors:
+        attempts.stated[_VERDICT] = 1 - (failures + errors) / (tests - skipped)
 
 
 def _total(suites: Sequence[dict[str, str]], key: str) -> int:
@@ -45,20 +58,18 @@ def _id(test: Element) -> str:
     return "::".join(filter(None, (test.attributes.get(key, "").strip() for key in ("classname", "name"))))
 
 
-def _merged(report: Report) -> tuple[list[Element], int]:
-    """One element for each test of a suite, and how many there were.
+def _merged(report: Report) -> list[Element]:
+    """One element for each test of a suite.
 
     A failed attempt that was retried is an empty element, just like a pass, and a failure in teardown is an element
     of its own. So a test has every outcome that any of its elements has.
     """
     tests: dict[tuple[int, str], Element] = {}
-    found = 0
     for element in report.elements():
-        found += max(1, len(element.outcomes))
         if (test := tests.setdefault((element.suite, _id(element)), element)) is not element:
             test.outcomes |= element.outcomes
             test.properties |= element.properties
-    return list(tests.values()), found
+    return list(tests.values())
 
 
 def _those_that_ran(tests: list[Element], part: Part) -> list[Element]:

@@ -1,5 +1,6 @@
 """JUnit XML as a stream of test cases, with entities refused and no text kept."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers.expat import ErrorString
@@ -35,6 +36,9 @@ class Report:
         self.suites: list[dict[str, str]] = []
         """The attributes of each suite that has no suites inside it."""
         self.properties: dict[str, str] = {}
+        self.found: Counter[str] = Counter()
+        """How many there are of `testcase`, and of each of `OUTCOMES`."""
+        self.by_pytest = False
         self._parser = DefusedXMLParser(target=self)
         self._depth = 0
         self._opened = 0
@@ -74,6 +78,10 @@ class Report:
         if self._depth == 1 and tag not in ("testsuites", "testsuite"):
             problem = f"this XML is no JUnit report: it starts with <{clip(tag, 30)}>, not <testsuites>"
             raise NotResults(problem, fix="Write one with `pytest --junitxml=results.xml`.", path=self.file.name)
+        if tag in ("testcase", *OUTCOMES):
+            self.found[tag] += 1
+        elif tag in ("testsuites", "testsuite"):
+            self.by_pytest |= attributes.get("name") in ("pytest", "pytest tests")
         if tag == "testsuite":
             self._opened += 1
             self._leaf = attributes

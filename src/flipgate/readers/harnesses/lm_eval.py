@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from flipgate.phrases import some
 from flipgate.readers.harnesses.attempts import Attempt, Attempts, mapping, number
-from flipgate.readers.json_text import numbered_rows, parse, shaped
+from flipgate.readers.json_text import Rows, parse, shaped
 from flipgate.readers.options import Reading
 from flipgate.readers.part import NotResults, Part
 from flipgate.readers.plain import names
@@ -20,7 +20,7 @@ from flipgate.readers.text import InputFile
 from flipgate.readers.values import TEXT_NAMES, counts_up, dig, digest, label, squash
 
 _FORMAT = "lm-eval"
-_SAMPLES = re.compile(r"samples_(.+?)(?:_([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9.-]+))?\.jsonl")
+_SAMPLES = re.compile(r"samples_(.+?)(?:_([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9.-]+))?\.jsonl?", re.IGNORECASE)
 _NOT_METRICS = frozenset(("target", "arguments", "resps", "doc_hash", "prompt_hash", "target_hash"))
 _PER_UNIT = ("word_perplexity", "byte_perplexity", "bits_per_byte")
 """A row has the log-likelihood and the number of words or bytes."""
@@ -67,12 +67,12 @@ def read_document(file: InputFile, reading: Reading, document: dict[str, Any]) -
     return part
 
 
-def read_lines(file: InputFile, reading: Reading) -> Part:
+def read_lines(file: InputFile, reading: Reading, rows: Rows) -> Part:
     named = _SAMPLES.fullmatch(file.path.name)
     task = named[1] if named else ""
     totals = _totals_beside(file.path, named[2]) if named and named[2] else _Totals()
     samples = _Samples(file, reading, task, totals)
-    for line, record in numbered_rows(file):
+    for line, record in rows:
         samples.add(shaped(record, _Row, file, "an lm-eval sample", line), record, line)
     return samples.finish()
 
@@ -117,7 +117,9 @@ class _Samples:
             name = self._name(metric, sample.filter)
             if self.attempts.score(row, name) is not None:
                 fix = "Keep each task and each run in the file that lm_eval wrote for it."
-                raise self.attempts.file.error(f"doc_id {sample.doc_id} appears twice with one filter", fix, line)
+                raise self.attempts.file.error(
+                    f"doc_id {sample.doc_id} appears twice with one filter", fix, line or None
+                )
             self.attempts.set_score(row, name, score)
 
     def _name(self, metric: str, filter: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from flipgate.readers.harnesses.attempts import Attempt, Attempts, mapping, number
-from flipgate.readers.json_text import numbered_rows, shaped
+from flipgate.readers.json_text import Rows, shaped
 from flipgate.readers.options import Reading
 from flipgate.readers.part import NotResults, Part
 from flipgate.readers.text import InputFile
@@ -30,12 +30,12 @@ class _Event(Struct):
     data: Any = None
 
 
-def read_lines(file: InputFile, reading: Reading) -> Part:
+def read_lines(file: InputFile, reading: Reading, rows: Rows) -> Part:
     log = _Log(file, reading)
-    for line, record in numbered_rows(file):
+    for line, record in rows:
         if "spec" in record:
             if log.rows:
-                raise file.error("a second run starts here", "Keep each run in a file of its own.", line)
+                raise file.error("a second run starts here", "Keep each run in a file of its own.", line or None)
             log.spec = shaped(record["spec"], _Spec, file, _WHAT, line)
         elif "final_report" in record:
             log.report = mapping(record["final_report"])

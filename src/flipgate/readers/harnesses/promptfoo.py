@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, field
 
 from flipgate.readers.harnesses.attempts import Attempt, mapping, number
 from flipgate.readers.harnesses.promptfoo_tests import VERDICT, Column, Tests, own_variables, scores_of
-from flipgate.readers.json_text import numbered_rows, shaped
+from flipgate.readers.json_text import Rows, shaped
 from flipgate.readers.options import Reading
 from flipgate.readers.part import NotResults, Part
 from flipgate.readers.text import InputFile
@@ -83,9 +83,9 @@ class _Summary(Struct):
     stats: _Stats = field(default_factory=_Stats)
 
 
-def read_lines(file: InputFile, reading: Reading) -> Part:
+def read_lines(file: InputFile, reading: Reading, rows: Rows) -> Part:
     tests = Tests(file, reading, _BASIS)
-    for line, record in numbered_rows(file):
+    for line, record in rows:
         _add(tests, record, line)
     return tests.finish()
 
@@ -108,7 +108,7 @@ def read_document(file: InputFile, reading: Reading, document: dict[str, Any]) -
 
 
 def _add(tests: Tests, record: Any, line: int) -> None:
-    row = shaped(record, _Row, tests.attempts.file, _WHAT, line or None)
+    row = shaped(record, _Row, tests.attempts.file, _WHAT, line)
     test, response = row.test_case, row.response or _Response()
     variables = own_variables(test.vars or row.vars or {})
     assertions = test.assertions or []

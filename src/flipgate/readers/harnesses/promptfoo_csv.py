@@ -61,7 +61,7 @@ def _labels(name: str) -> tuple[str, str] | None:
     """The provider and the prompt, if this heads a block."""
     if found := re.match(r"\[([^\]]+)\] (.*)", name, re.DOTALL):
         return found[1], found[2]
-    if not name.startswith('{"raw":'):
+    if not name.lower().startswith('{"raw":'):
         return None
     with suppress(ValueError):
         prompt = loads(name)
@@ -82,7 +82,7 @@ def _attempt(sheet: Sheet, block: _Block, row: Row, line: int) -> Attempt | None
     if not status and not output.strip():
         return None
     if status not in ("PASS", "FAIL", "ERROR"):
-        fix = "Write the file again with `promptfoo eval --output results.json`."
+        fix = "Keep the rows and the order of columns as promptfoo wrote them, or use its JSON output."
         raise sheet.file.error("a test's status is not PASS, FAIL or ERROR", fix, line)
     if status == "ERROR":
         return Attempt("", error=True, line=line)

@@ -9,7 +9,7 @@ import numpy as np
 from flipgate.readers.part import Part
 from flipgate.readers.plain import names
 from flipgate.readers.plain.table import Table
-from flipgate.readers.scores import UnreadableScore, to_score, to_scores
+from flipgate.readers.scores import UnreadableScore, shows_decimal_commas, to_score, to_scores
 from flipgate.results import Role, Scores
 
 
@@ -19,12 +19,14 @@ def find_metrics(table: Table, part: Part, taken: Collection[str], semicolons: b
     named = {key: name for name in options.metrics if (key := table.find(name)) in table.columns}
     fields = {table.find(name) for name in options.fields or ()}
     used = set()
+    numeric = (cells for key, cells in table.columns.items() if names.kind_of(table.spelling[key]) != "never")
+    comma_hint = semicolons or any(map(shows_decimal_commas, numeric))
 
     def add(key: str, kind: names.Kind) -> None:
         name = named.get(key) or names.metric_name(table.spelling[key])
         if name in part.metrics:
             name = table.spelling[key]
-        if scores := _read(table.columns[key], name, kind, part, semicolons):
+        if scores := _read(table.columns[key], name, kind, part, comma_hint):
             role: Role = "cost" if names.kind_of(table.spelling[key]) == "cost" else "score"
             lower = role == "cost" or key in names.FAILED
             part.metrics[name] = replace(scores, role=role, direction="lower" if lower else "higher")
@@ -47,9 +49,9 @@ def has_scores(part: Part) -> bool:
     return any(scores.role == "score" for scores in part.metrics.values())
 
 
-def _read(cells: Sequence[Any], name: str, kind: names.Kind, part: Part, semicolons: bool) -> Scores | None:
+def _read(cells: Sequence[Any], name: str, kind: names.Kind, part: Part, comma_hint: bool) -> Scores | None:
     try:
-        values, applies = to_scores(cells, semicolons)
+        values, applies = to_scores(cells, comma_hint)
     except UnreadableScore as error:
         if kind == "score" or (kind != "cost" and _mostly_scores(cells)):
             fix = error.fix if kind == "score" else f"{error.fix} If {name} is not a metric, name it in slice_by."
