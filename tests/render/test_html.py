@@ -176,6 +176,14 @@ def test_text_has_enough_contrast(show, scheme):
     assert weakest >= 4.5
 
 
+@pytest.mark.parametrize("forced_colors", ["none", "active"])
+def test_only_a_finding_fills_its_dot(show, forced_colors):
+    metrics = [a_metric(slices=[a_slice("billing")])]
+    page = show(a_report(a_finding("slice-regression", slice="billing"), metrics=metrics), forced_colors=forced_colors)
+    filled = "(dots) => dots.map((dot) => getComputedStyle(dot)).map((style) => style.fill === style.stroke)"
+    assert page.locator(".effect .dot").evaluate_all(filled) == [False, True]
+
+
 def test_no_baseline_and_no_moves_still_make_a_page(show):
     page = show(a_report(a_finding("no-baseline", metric=None), metrics=[], baseline=None))
     assert page.locator("h1").text_content() == "Blocked: there is no baseline to compare with"
