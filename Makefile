@@ -31,7 +31,7 @@ lint: $(VENV)/.has-lint ## ruff, mypy and the import contracts
 image: ## the action's image, with Docker or else buildah
 	.ci/build-image $(IMAGE) .
 
-schemas: $(VENV)/.has-flipgate ## write schemas/ from the types
+schemas: $(VENV)/.has-test ## write schemas/ from the types
 	$(BIN)/python -m flipgate.schemas schemas
 
 lock: $(VENV)/.has-lock ## pin the image's dependencies at their newest versions
