@@ -164,6 +164,7 @@ def test_a_retried_post_leaves_one_comment(github, server, run, pull, fault, lan
     server.fail("post_comment", fault, times=1, done_anyway=landed)
     step = run(github.push_to(pull), BAD)
     assert (step.code, len(github.comments)) == (1, 1) and "not posted" not in step.summary
+    assert server.routes.count("post_comment") == (1 if landed else 2)
 
 
 def test_a_second_copy_is_deleted(github, run, pull):
