@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
+from flipgate.gate.case_noise import CaseNoise
 from flipgate.gate.comparison import Comparison
 from flipgate.gate.evidence import Evidence, Tested, significant
 from flipgate.gate.pairing import ABSENT
@@ -11,7 +12,7 @@ from flipgate.gate.wording import moves
 from flipgate.phrases import clip, count, number
 from flipgate.report import Finding
 from flipgate.results import Ints, Results
-from flipgate.stats.noise import noisier_p, shift_p
+from flipgate.stats.noise import Expected, noisier_p, shift_p
 from flipgate.stats.permutation import holm, permutation_p
 from flipgate.stats.samples import Samples
 
@@ -36,7 +37,7 @@ def _shift(evidence: Evidence, *, improved: bool) -> Iterator[Test]:
         return
     cases = evidence.cases[noise.known[evidence.cases]]
     before, after = track.baseline.scores.take(cases), track.candidate.scores.take(cases)
-    p_value = shift_p(before, after, noise.variances[cases], noise.attempts[cases], track.scale.tolerance)
+    p_value = shift_p(before, after, _expected(evidence, noise, cases))
     message = (
         f"On {clip(name)}, {moves(evidence)}. The arms disagree more than the floor explains: between two identical "
         f"runs, {number(evidence.floor.churn or 0)} of these cases differ."
@@ -52,13 +53,20 @@ def _noisier(evidence: Evidence) -> Iterator[Test]:
     if not len(cases):
         return
     after = track.candidate.scores.take(cases)
-    p_value = noisier_p(after, noise.variances[cases], noise.attempts[cases], track.scale.tolerance)
+    p_value = noisier_p(after, _expected(evidence, noise, cases))
     varying = int((after.highest - after.lowest > track.scale.tolerance).sum())
     message = (
         f"On {clip(name)}, the candidate's own repeats disagree more than the floor's runs did. They differ on "
         f"{count(varying, 'case')}. Check its temperature, its seed and its judge."
     )
     yield p_value, Finding(code="noisier", level="warn", metric=name, message=message)
+
+
+def _expected(evidence: Evidence, noise: CaseNoise, cases: Ints) -> Expected:
+    cluster, tolerance = evidence.comparison.cluster, evidence.track.scale.tolerance
+    return Expected(
+        noise.variances[cases], noise.attempts[cases], tolerance, None if cluster is None else cluster[cases]
+    )
 
 
 def _truncation(comparison: Comparison) -> Iterator[Test]:

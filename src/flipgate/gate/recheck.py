@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Literal
 
 import numpy as np
@@ -118,7 +119,7 @@ def _side(fresh: Results, scale: Scale, origin: Ints, cases: int) -> Side:
 
 def _staleness(first: Results, fresh: Results, origin: Ints) -> list[str]:
     problems = [f"The recheck in {fresh.source} is only part of a run. {gap}" for gap in fresh.gaps]
-    if fresh.source == first.source:
+    if PurePath(fresh.source) == PurePath(first.source):
         problems.append(f"The recheck in {fresh.source} is the first run again. Run the listed cases afresh.")
     if fresh.cached is not None and (cached := int(fresh.cached[origin[fresh.case] != ABSENT].sum())):
         problems.append(

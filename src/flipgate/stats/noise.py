@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from flipgate.results import Bools, Floats, Ints
+from flipgate.stats.interval import cluster_sums
 from flipgate.stats.samples import Samples, all_binary, pooled_range, total, totals_by
 
 DRIFT_USED_AT = 0.05
@@ -65,32 +66,44 @@ def measure_spread(case: Ints, run: Ints, values: Floats, cases: int, runs: int,
     return Spread(samples.counts, variances, disagreements, totals, swing / independent if independent else 0.0)
 
 
-def shift_p(baseline: Samples, candidate: Samples, variances: Floats, floor_runs: Ints, tolerance: float) -> float:
+@dataclass(frozen=True)
+class Expected:
+    """What the floor says of some cases."""
+
+    variances: Floats
+    runs: Ints
+    tolerance: float
+    cluster: Ints | None = None
+
+
+def shift_p(baseline: Samples, candidate: Samples, expected: Expected) -> float:
     """Whether the arms disagree with each other more than the floor's runs did."""
     within = baseline.squares / baseline.counts + candidate.squares / candidate.counts
     across = (baseline.means - candidate.means) ** 2 + within
-    return _excess_p(across, pooled_range(baseline, candidate), variances, floor_runs, tolerance)
+    return _excess_p(across, pooled_range(baseline, candidate), expected)
 
 
-def noisier_p(candidate: Samples, variances: Floats, floor_runs: Ints, tolerance: float) -> float:
+def noisier_p(candidate: Samples, expected: Expected) -> float:
     """Whether the candidate's repeats disagree with each other more than the floor's runs did."""
-    return _excess_p(2 * candidate.variances, candidate.highest - candidate.lowest, variances, floor_runs, tolerance)
+    return _excess_p(2 * candidate.variances, candidate.highest - candidate.lowest, expected)
 
 
-def _excess_p(squares: Floats, ranges: Floats, variances: Floats, floor_runs: Ints, tolerance: float) -> float:
+def _excess_p(squares: Floats, ranges: Floats, expected: Expected) -> float:
     """Test each case's mean squared difference against twice its variance in the floor.
 
     If nothing changed, the excesses are independent with mean zero, so their own squares estimate the variance of
     their sum, the floor's uncertainty included. A floor that was quiet by luck would understate its share of
-    that, so the variance is at least what a floor of that many runs has under the disagreement seen now.
+    that, so the variance is at least what a floor of that many runs has under the disagreement seen now. With
+    clusters, it is their summed excesses that are independent.
     """
-    squares = np.where(ranges > tolerance, squares, 0.0)
-    excess = squares - 2 * variances
-    own = total(excess**2)
+    squares = np.where(ranges > expected.tolerance, squares, 0.0)
+    excess = squares - 2 * expected.variances
+    units, _ = cluster_sums(excess, expected.cluster)
+    own = total(units**2)
     if own == 0:
         return 1.0
-    variance = max(own, total(2 * ranges**2 * squares / floor_runs))
-    continuity = own / total(np.abs(excess))
+    variance = max(own, total(2 * ranges**2 * squares / expected.runs) * own / total(excess**2))
+    continuity = own / total(np.abs(units))
     return float(special.ndtr(-(total(excess) - continuity) / math.sqrt(variance)))
 
 

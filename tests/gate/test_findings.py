@@ -1,0 +1,169 @@
+"""Each finding that is not a plain regression, on both sides of its line."""
+
+import datetime
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+from flipgate import api
+from flipgate.context import Context, Override
+from tests.evals import arm, compare, flipped, floor_of, levels, name, rerun, steady
+
+FLOOR = floor_of(steady(), rerun())
+NOW = datetime.datetime.now(datetime.UTC)
+
+
+def with_content(scores, changed=0):
+    content = np.arange(1, len(scores) + 1, dtype=np.uint64)
+    content[:changed] += 1_000_000
+    return arm(scores, content=content)
+
+
+@pytest.mark.parametrize(("errors", "found"), [(50, {"unscored": "note"}), (51, {"incomplete": "block"})])
+def test_an_arm_must_score_nine_tenths(errors, found):
+    erring = steady()[:-errors] + [None] * errors
+    assert found.items() <= levels(compare(steady(), erring)).items()
+    assert found.items() <= levels(compare(erring, steady())).items()
+
+
+@pytest.mark.parametrize("candidate", [arm([None] * 500), replace(arm(steady()), ids=list(map(str, range(500))))])
+def test_nothing_paired_blocks_whatever_min_paired_is(candidate):
+    assert levels(compare(steady(), candidate, config={"min_paired": 0}))["incomplete"] == "block"
+
+
+def test_an_error_is_not_a_failure():
+    report = compare(steady(), flipped(steady(), 3, to=None), floor=FLOOR)
+    (metric,) = report.metrics
+    assert (levels(report), metric.worse, metric.paired, metric.unscored.candidate) == ({"unscored": "note"}, 0, 497, 3)
+
+
+def test_errors_in_both_arms_warn_but_do_not_block():
+    baseline = steady()[:100] + [None] * 15 + steady()[115:]
+    assert levels(compare(baseline, flipped(steady(), 15, to=None), floor=FLOOR)) == {"unscored": "warn"}
+
+
+def test_a_regression_split_between_errors_and_missing_rows_blocks():
+    candidate = arm(flipped(steady(), 12, to=None), only=range(6, 500))
+    assert compare(steady(), candidate, floor=FLOOR).verdict == "block"
+
+
+def test_the_worst_graded_score_is_the_worst_seen():
+    scores = [4.0, 5.0] * 100 + [1.0]
+    assert levels(compare(scores, flipped(scores, 10, to=None)))["incomplete"] == "block"
+
+
+def test_half_a_run_blocks():
+    assert levels(compare(steady(), arm(steady(), gaps=["It was cancelled."]))) == {"incomplete": "block"}
+
+
+@pytest.mark.parametrize(("kept", "level"), [(range(3, 500), "warn"), (range(480), "warn"), (range(20, 500), "block")])
+def test_removed_cases_block_if_they_could_hide_a_regression(kept, level):
+    report = compare(steady(), arm(steady(), only=kept), floor=FLOOR)
+    assert levels(report) == {"cases-removed": level}
+    assert report.findings[0].ids == [name(case) for case in range(500) if case not in kept]
+
+
+@pytest.mark.parametrize(("worse", "level"), [(0, "warn"), (20, "block")])
+def test_changed_cases_block_if_they_hide_a_regression(worse, level):
+    report = compare(with_content(steady()), with_content(flipped(steady(), worse), changed=20), floor=FLOOR)
+    assert (levels(report), report.cases.changed, report.metrics[0].worse) == ({"cases-changed": level}, 20, 0)
+
+
+@pytest.mark.parametrize(("added", "level"), [(55, "note"), (56, "warn")])
+def test_added_cases_warn_above_a_tenth(added, level):
+    assert levels(compare(steady(), steady() + [0] * added)) == {"cases-added": level}
+
+
+def test_metrics_that_come_and_go():
+    both = {"score": steady(), "tone": steady()}
+    assert levels(compare(both, steady())) == {"metric-removed": "block"}
+    assert levels(compare(steady(), both)) == {"metric-added": "note"}
+
+
+@pytest.mark.parametrize(
+    ("candidate", "pattern", "found"),
+    [
+        (arm(flipped(steady(), 1)), "case-000?", {"critical-failed": "block"}),
+        (arm(flipped(steady(), 1)), "case-04*", {}),
+        (arm(np.column_stack([flipped(steady(), 1), steady(), steady()])), "case-0000", {}),
+        (arm(flipped(steady(), 1, to=None)), "case-0000", {"incomplete": "block", "unscored": "note"}),
+        (arm(steady()), "refund-*", {"critical-unmatched": "note"}),
+    ],
+)
+def test_critical_cases(candidate, pattern, found):
+    assert levels(compare(steady(), candidate, config={"critical": [pattern]})) == found
+
+
+def test_a_critical_case_cannot_hide_by_going_missing():
+    assert compare(steady(), arm(steady(), only=range(1, 500)), config={"critical": "case-0000"}).verdict == "block"
+
+
+@pytest.mark.parametrize(("cut", "found"), [(3, {}), (20, {"truncation": "warn"})])
+def test_truncation(cut, found):
+    report = compare(steady(), arm(steady(), truncated=np.arange(500) < cut))
+    assert (levels(report), report.candidate.truncated) == (found, cut)
+
+
+def test_noisier():
+    quiet, noisy = (np.column_stack([steady(), other]) for other in (rerun(), flipped(steady(), 40, 40)))
+    assert levels(compare(steady(), noisy, floor=FLOOR))["noisier"] == "warn"
+    assert levels(compare(steady(), quiet, floor=FLOOR)) == {}
+
+
+def test_clusters_that_flip_whole_are_no_behaviour_shift():
+    baseline = arm(steady(), fields={"thread": [case // 20 for case in range(500)]})
+    assert levels(compare(baseline, flipped(steady(), 20, 20), floor=FLOOR)) == {"behaviour-shift": "warn"}
+    assert "behaviour-shift" not in levels(
+        compare(baseline, flipped(steady(), 20, 20), floor=FLOOR, cluster_by="thread")
+    )
+
+
+@pytest.mark.parametrize(("days", "found"), [(90, {}), (91, {"floor-stale": "warn"})])
+def test_an_old_floor_is_stale_and_still_applied(days, found):
+    report = compare(steady(), steady(), floor=FLOOR, context=Context(now=NOW + datetime.timedelta(days)))
+    assert (levels(report), report.metrics[0].floor.churn) == (found, 11)
+
+
+def test_another_model():
+    old, new = (arm(steady(), setup={"model": [model]}) for model in ("small-1", "small-2"))
+    assert levels(compare(old, new)) == {"setup-changed": "warn"}
+    assert levels(compare(new, new, floor=structs.replace(FLOOR, setup=old.setup))) == {"floor-stale": "warn"}
+    assert levels(compare(old, steady())) == {}
+
+
+def test_notes_on_caches_and_floors():
+    assert levels(compare(steady(), arm(steady(), cached=np.ones(500, bool)))) == {"cached": "note"}
+    assert [each.code for each in compare(steady(), steady()).findings] == ["floor-missing"]
+    assert [each.code for each in compare(steady(), steady(), floor=floor_of(steady(), steady())).findings] == [
+        "floor-zero"
+    ]
+
+
+def test_steady_cases_are_listed_first_and_the_judges_flips_are_marked():
+    candidate = steady()
+    candidate[415] = candidate[414] = candidate[0] = 0
+    answers = np.arange(1, 501, dtype=np.uint64)
+    other = answers + np.uint64(1000) * (np.arange(500) == 0)
+    moved = compare(arm(steady(), answer=answers), arm(candidate, answer=other), floor=FLOOR).metrics[0].moved
+    assert [(each.id, each.history, each.same_answer) for each in moved] == [
+        ("case-0000", "steady", False),
+        ("case-0414", "steady", True),
+        ("case-0415", "flaky", True),
+    ]
+
+
+def test_an_override_turns_a_block_into_a_warn_and_keeps_the_findings():
+    context = Context(override=Override(label="flipgate-override", actor="maintainer", at=NOW, sha="a" * 40))
+    report = compare(steady(), flipped(steady(), 62), context=context)
+    assert (report.verdict, levels(report)) == ("warn", {"regression": "warn", "overridden": "warn"})
+    assert levels(compare(steady(), steady(), context=context)) == {}
+
+
+@pytest.mark.parametrize(
+    ("scores", "adopted", "verdict"),
+    [(steady(), False, "warn"), (steady(), True, "block"), ([None] * 9, False, "block")],
+)
+def test_no_baseline(scores, adopted, verdict):
+    assert api.no_baseline(arm(scores), config={}, adopted=adopted, reason="None was found.").verdict == verdict

@@ -1,0 +1,117 @@
+"""p-values against enumeration, statsmodels and scipy.stats."""
+
+import itertools
+from collections import Counter
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import stats
+from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
+
+from flipgate.stats.permutation import holm, mcnemar_p, permutation_p, sign_flip_p, smallest_p
+from flipgate.stats.samples import Samples
+
+
+def samples(rows):
+    case = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
+    return Samples.group(case, np.concatenate(rows).astype(float), len(rows))
+
+
+def enumerated(baseline, candidate):
+    """Every deal of every case, in exact fractions."""
+    chances, observed = {Fraction(0): Fraction(1)}, 0
+    for before, after in zip(baseline, candidate, strict=True):
+        pool = [Fraction(str(score)) for score in [*before, *after]]
+
+        def drop(hand, pool=pool, before=before, after=after):
+            dealt = sum(pool[card] for card in hand)
+            return (sum(pool) - dealt) / len(before) - dealt / len(after)
+
+        observed += drop(range(len(before), len(pool)))
+        drops = Counter(map(drop, itertools.combinations(range(len(pool)), len(after))))
+        grown = Counter()
+        for (so_far, chance), (more, ways) in itertools.product(chances.items(), drops.items()):
+            grown[so_far + more] += chance * Fraction(ways, drops.total())
+        chances = grown
+    return float(sum(chance for drop, chance in chances.items() if drop >= observed))
+
+
+@pytest.mark.parametrize(("worse", "better"), [(0, 0), (0, 4), (1, 0), (9, 6), (39, 41), (62, 18), (700, 300)])
+def test_one_run_each_is_mcnemars_test(worse, better):
+    before, after = [[1]] * worse + [[0]] * better + [[1]] * 5, [[0]] * worse + [[1]] * better + [[1]] * 5
+    p_value = permutation_p(samples(before), samples(after))
+    assert p_value == pytest.approx(stats.binom.sf(worse - 1, worse + better, 0.5), rel=1e-9)
+    table = [[5, worse], [better, 0]]
+    if worse > better:
+        assert 2 * p_value == pytest.approx(mcnemar(table, exact=True).pvalue, rel=1e-9)
+    if worse != better:
+        assert mcnemar_p(worse, better) == pytest.approx(mcnemar(table, exact=False).pvalue, rel=1e-9)
+    else:
+        assert mcnemar_p(worse, better) == 1
+
+
+@pytest.mark.parametrize("repeats", [(2, 2), (3, 3), (5, 1), (1, 4), (3, 2), (5, 5), "ragged"])
+@pytest.mark.parametrize("seed", range(4))
+def test_pass_fail_with_repeats_is_exact(repeats, seed):
+    rng = np.random.default_rng(seed)
+    counts = rng.integers(1, 5, (25, 2)) if repeats == "ragged" else [repeats] * 25
+    before = [(rng.random(n) < 0.7).astype(int).tolist() for n, _ in counts]
+    after = [(rng.random(n) < 0.7 - 0.15 * seed).astype(int).tolist() for _, n in counts]
+    assert permutation_p(samples(before), samples(after)) == pytest.approx(enumerated(before, after), rel=1e-6)
+
+
+@pytest.mark.parametrize("repeats", [(1, 1), (2, 1), (2, 2)])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_graded_cases_are_exact(repeats, seed):
+    rng = np.random.default_rng(seed)
+    before = rng.normal(0.6, 0.1, (7, repeats[0])).round(3).tolist()
+    after = rng.normal(0.55, 0.1, (7, repeats[1])).round(3).tolist()
+    assert permutation_p(samples(before), samples(after)) == pytest.approx(enumerated(before, after), rel=1e-6)
+
+
+@pytest.mark.parametrize("repeats", [(1, 1), (3, 1), (3, 3)])
+@pytest.mark.parametrize("z", [1.0, 2.0, 2.9])
+def test_many_cases_on_a_five_point_scale_are_within_a_tenth(repeats, z):
+    rng = np.random.default_rng(1)
+    before, after = (rng.integers(2, 6, (60, n)) for n in repeats)
+    for case in itertools.cycle(range(60)):
+        drops = before.mean(axis=1) - after.mean(axis=1)
+        if drops.sum() >= z * np.sqrt(60 * 1.25 * (1 / repeats[0] + 1 / repeats[1])):
+            break
+        after[case, rng.integers(repeats[1])] -= after[case].min() > 1
+    true = enumerated(before.tolist(), after.tolist())
+    assert permutation_p(samples(before), samples(after)) == pytest.approx(true, rel=0.1)
+
+
+@pytest.mark.parametrize("cases", [40, 300, 3000])
+@pytest.mark.parametrize("shape", ["normal", "heavy"])
+@pytest.mark.parametrize("z", [1.0, 2.0, 3.0])
+def test_continuous_scores_are_within_a_tenth(cases, shape, z):
+    """The oracle rounds each size to a fine grid, and convolves."""
+    rng = np.random.default_rng(2)
+    sizes = np.abs(rng.normal(size=cases) if shape == "normal" else rng.standard_t(3, cases))
+    signs = -np.ones(cases)
+    signs[: np.argmax(2 * np.cumsum(sizes) - sizes.sum() >= z * np.sqrt(sizes @ sizes)) + 1] = 1
+    steps = np.rint(sizes * 60).astype(int)
+    mass = np.zeros(steps.sum() + 1)
+    mass[0] = 1
+    for step in steps[steps > 0]:
+        mass[step:] += mass[:-step].copy()
+        mass /= 2
+    blurred = steps * signs * (1 + rng.uniform(-1e-4, 1e-4, cases))
+    reached = steps[signs > 0].sum()
+    assert sign_flip_p(blurred) == pytest.approx(mass[reached:].sum() - mass[reached] / 2, rel=0.1)
+
+
+def test_a_far_tail_keeps_its_precision():
+    before, after = [[1, 1, 1]] * 100, [[0, 0, 0]] * 100
+    assert permutation_p(samples(before), samples(after)) == pytest.approx(20.0**-100, rel=1e-6)
+    assert smallest_p(np.full(100, 3), np.full(100, 3)) == pytest.approx(20.0**-100)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_holm_agrees_with_statsmodels(seed):
+    p_values = (np.random.default_rng(seed).random(8) ** 4).round(3).tolist()
+    assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
