@@ -123,7 +123,7 @@ class Eval:
             hit = (self.frailty < share * world.slices) & (self.slice == 0)[:, None]
         else:
             hit = (self._uniform(scores.shape[1]) if world.even else self.frailty) < share
-        return np.maximum(scores - hit * _BROKEN_BY.get(world.scores, 1), 0)
+        return np.asarray(np.maximum(scores - hit * _BROKEN_BY.get(world.scores, 1), 0))
 
 
 def gates(world: World, rng: np.random.Generator) -> Outcome:
