@@ -1,0 +1,151 @@
+"""Whole-process time and memory of `flipgate compare`, each beside a yardstick. See docs/speed.md."""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from benchmarks.manual import DOCS, fill, table
+
+FLIPGATE = Path(sysconfig.get_path("scripts"), "flipgate")
+EVALSIG = "evalsig==0.1.2"
+BARE = """
+import json, sys
+def load(path):
+    with open(path) as lines:
+        return {row["case_id"]: row["score"] for row in map(json.loads, lines)}
+before, after = map(load, sys.argv[1:])
+pairs = [(score, after[case]) for case, score in before.items() if case in after]
+"""
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Two made-up runs of an unchanged system, in which about a tenth of the cases differ."""
+
+    cases: int
+    graded: bool = False
+    repeats: int = 1
+    slices: int = 0
+    shuffled: bool = False
+    as_lm_eval: bool = False
+
+    def write(self) -> list[Path]:
+        paths = [Path(f"{arm}-{abs(hash(self))}.jsonl") for arm in ("baseline", "candidate")]
+        for seed, path in enumerate(paths):
+            with path.open("w") as file:
+                file.writelines(json.dumps(row) + "\n" for row in self._rows(random.Random(seed), self.shuffled * seed))
+        return paths
+
+    def _rows(self, rng: random.Random, shuffled: int) -> Iterator[dict[str, object]]:
+        # A stride that shares no factor with the number of cases visits each once, and needs no list of them.
+        stride = 618_041 if shuffled else 1
+        for run in range(self.repeats):
+            for case in (place * stride % self.cases for place in range(self.cases)):
+                level = rng.random() if case % 5 == 0 or self.graded else case % 7 > 0
+                score = round(level, 3) if self.graded else round(level)
+                if self.as_lm_eval:
+                    yield {"doc_id": case, "acc": score}
+                    continue
+                row: dict[str, object] = {"case_id": f"case-{case:07}", "score": score}
+                if self.repeats > 1:
+                    row["run"] = run
+                if self.slices:
+                    row["topic"] = f"topic-{case % self.slices}"
+                yield row
+
+    def command(self, paths: Sequence[Path]) -> Command:
+        slices = ["--slice-by", "topic"] if self.slices else []
+        return [FLIPGATE, "compare", *paths, *slices, "--markdown", "report.md", "--fail-on", "never"]
+
+
+def usage_of(command: Command) -> Usage:
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise click.ClickException(f"{command} failed")
+    return Usage(time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+
+
+def side_by_side(first: Command, second: Command, rounds: int) -> list[Usage]:
+    """The medians of alternating runs, after one to warm the caches."""
+    runs = [(usage_of(first), usage_of(second)) for _ in range(rounds + 1)][1:]
+    return [
+        Usage(statistics.median(run.seconds for run in each), statistics.median(run.megabytes for run in each))
+        for each in zip(*runs, strict=True)
+    ]
+
+
+def line(work: str, yardstick: str, usages: Sequence[Usage], target: str, *, met: bool) -> list[str]:
+    ours, theirs = usages
+    figures = [f"{each.seconds:.2f} s, {each.megabytes:.0f} MB" for each in usages]
+    ratios = f"**{ours.seconds / theirs.seconds:.2f}×**, {ours.megabytes / theirs.megabytes:.2f}×"
+    row = [work, figures[0], f"{yardstick}: {figures[1]}", ratios, f"{target}: {'met' if met else '**missed**'}"]
+    click.echo(" | ".join(row))
+    return row
+
+
+def measure(evalsig: Path, rounds: int) -> Iterator[list[str]]:
+    small = Suite(500)
+    imports = [sys.executable, "-c", "import click, yaml, numpy, scipy.special"]
+    ours, theirs = side_by_side(small.command(small.write()), imports, 6 * rounds)
+    yield line("500 cases", "imports", (ours, theirs), "1.3×", met=ours.seconds <= 1.3 * theirs.seconds)
+
+    for work, suite in ("1,000,000 cases", Suite(10**6)), ("The same, in another order", Suite(10**6, shuffled=True)):
+        paths = suite.write()
+        ours, theirs = side_by_side(suite.command(paths), [sys.executable, "-c", BARE, *paths], rounds)
+        met = ours.seconds <= 0.7 * theirs.seconds and ours.megabytes < 700
+        yield line(work, "bare script", (ours, theirs), "0.7×, 700 MB", met=met)
+
+    suite = Suite(200_000, as_lm_eval=True)
+    before, after = suite.write()
+    rival: Command = [evalsig, "compare", "--format", "lm_eval", "--baseline", before, "--candidate", after]
+    ours, theirs = side_by_side(suite.command([before, after]), rival, rounds)
+    yield line("200,000 cases", "evalsig 0.1.2", (ours, theirs), "0.2×", met=5 * ours.seconds <= theirs.seconds)
+
+    for work, large, tenth in (
+        ("1,000,000 cases", Suite(10**6), Suite(10**5)),
+        ("20,000 graded cases, 5 repeats, 20 slices", Suite(20_000, True, 5, 20), Suite(2000, True, 5, 20)),
+        ("200,000 of those", Suite(200_000, True, 5, 20), Suite(20_000, True, 5, 20)),
+    ):
+        ours, theirs = side_by_side(large.command(large.write()), tenth.command(tenth.write()), rounds)
+        met = ours.seconds <= 12 * theirs.seconds and ours.megabytes <= 12 * theirs.megabytes
+        yield line(work, "a tenth as many", (ours, theirs), "12×", met=met)
+
+
+@click.command()
+@click.option("--rounds", type=click.IntRange(1), default=5, show_default=True)
+@click.option("--evalsig", type=click.Path(exists=True, resolve_path=True, path_type=Path), help="Its command.")
+def main(rounds: int, evalsig: Path | None) -> None:
+    """Print the table, and write it into docs/speed.md. Without --evalsig, install that in a temporary folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        if evalsig is None:
+            subprocess.run([sys.executable, "-m", "venv", "rival"], check=True)
+            subprocess.run(["rival/bin/pip", "install", "--quiet", "--disable-pip-version-check", EVALSIG], check=True)
+            evalsig = Path("rival/bin/evalsig")
+        rows = list(measure(evalsig, rounds))
+    fill(DOCS / "speed.md", {"speed": table(["Work", "flipgate", "Yardstick", "Time, memory", "Target"], rows)})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""The manual against the product: its commands run, and its references are whole."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+from typing import get_args
+
+import click
+import pytest
+import yaml
+from msgspec import structs
+
+from flipgate.cli import main
+from flipgate.floor import Floor, FloorMetric
+from flipgate.policy import Code, MetricPolicy, Policy
+from flipgate.readers.config import policy_from
+from tests.evals import flipped, steady, write
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples/README.md"]
+
+
+def text(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.DOTALL | re.MULTILINE)
+
+
+def first_column(markdown):
+    return {
+        name for cell in re.findall(r"^\| (`.*?`) \|", markdown, re.MULTILINE) for name in re.findall("`(.*?)`", cell)
+    }
+
+
+def shell(script, folder):
+    environment = os.environ | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
+    return subprocess.run(["sh", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    shutil.copytree(ROOT / "examples/results", tmp_path / "examples/results")
+    return tmp_path
+
+
+def test_the_commands_and_the_python_example_run(checkout):
+    result = shell("\n".join(blocks("docs/cli.md", "sh")), checkout)
+    assert result.returncode == 0, result.stderr
+    assert (checkout / "report.html").is_file()
+    (example,) = blocks("docs/cli.md", "python")
+    assert subprocess.check_output([sys.executable, "-c", example], cwd=checkout).startswith(b"62 ")
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+@pytest.mark.parametrize(("worse", "code"), [(5, 1), (0, 0)])
+def test_the_recheck_script(tmp_path, worse, code):
+    script, selection = blocks("docs/recheck.md", "sh")
+    for folder, name, scores in (("base", "baseline", steady()), (".", "candidate", flipped(steady(), worse))):
+        write(tmp_path / f"{name}.jsonl", scores)
+        (tmp_path / folder).mkdir(exist_ok=True)
+        stand_in = tmp_path / folder / "run-evals"
+        stand_in.write_text(f'#!/bin/sh\ngrep -F -f "$2" {name}.jsonl\n')
+        stand_in.chmod(0o755)
+    assert shell(script, tmp_path).returncode == code
+    write(tmp_path / "cases.jsonl", steady())
+    assert len(shell(selection, tmp_path).stdout.splitlines()) == worse
+
+
+@pytest.mark.parametrize("command", ["compare", "floor", "show", "plan"])
+def test_every_option_is_documented(command):
+    general, *sections = text("docs/cli.md").split("\n## ")
+    section = next(each for each in sections if each.startswith(f"`flipgate {command}"))
+    options = {name for each in main.commands[command].params if isinstance(each, click.Option) for name in each.opts}
+    assert options <= set(re.findall(r"`(--?[a-z-]+)", general + section))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_flipgate_command_has_real_options(page):
+    for name, rest in re.findall(r"\bflipgate (compare|floor|show|plan|init)\b([^`\n|]*)", text(page)):
+        known = {option for each in main.commands[name].params for option in each.opts}
+        assert set(re.findall(r" (--[a-z-]+)", rest)) <= known
+
+
+def test_the_config_keys_and_their_defaults():
+    top, per_metric = text("docs/config.md").split("\n## Metrics")
+    assert first_column(per_metric) == set(MetricPolicy.__struct_fields__)
+    assert first_column(top) == set(Policy.__struct_fields__)
+    defaults = {
+        key: yaml.safe_load(value) for key, value in re.findall(r"^\| `(\w+)` \| `(.*?)` \|", top, re.MULTILINE)
+    }
+    assert defaults == {key: value for key, value in structs.asdict(Policy()).items() if value not in (None, [], {})}
+    assert policy_from(yaml.safe_load(blocks("docs/config.md", "yaml")[0])).metrics["helpfulness"].pass_at == 4
+
+
+def test_every_finding_and_every_field_of_the_floor_is_documented():
+    assert first_column(text("docs/rule.md").split("## Findings")[1]) == set(get_args(Code))
+    assert first_column(text("docs/floor.md")) == {*Floor.__struct_fields__, *FloorMetric.__struct_fields__}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text(linked), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert set(re.findall(r"\]\(docs/([\w-]+\.md)", text("README.md"))) == {
+        page.name for page in ROOT.glob("docs/*.md")
+    }
