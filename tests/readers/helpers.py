@@ -32,7 +32,7 @@ def load(name):
 
 def members(name):
     with open_archive(InputFile(str(FIXTURES / name))) as archive:
-        return {member: archive.document(member) for member in archive.members}
+        return {member: archive.document(member) for member in list(archive.members)}
 
 
 def write_zip(name, documents):

@@ -74,3 +74,8 @@ def test_directions_and_metrics_that_are_not_plain_scores():
 def test_files_that_were_joined_are_refused():
     joined = "".join(json.dumps(row) + "\n" for row in rows("baseline") * 2)
     assert refusal(write("joined.jsonl", joined)).line == 61
+
+
+def test_an_id_that_documents_share_is_not_used():
+    shared = [row | {"doc": row["doc"] | {"qid": "same"}} for row in rows("baseline")]
+    assert set(scores(write("r.jsonl", shared))) == set(map(str, range(30)))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import flipgate
-from flipgate.readers import text
+from flipgate.readers import limits, text
 from flipgate.readers.columns import index_names
 from tests.readers.helpers import attempts, codes, flagged, moves, refusal, scores, write
 
@@ -161,3 +161,19 @@ def test_a_plain_file_loads_no_harness_reader():
     write("r.csv", CSV)
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not [name for name in loaded if name.startswith(("flipgate.readers.harnesses", "defusedxml", "backports.z"))]
+
+
+def test_a_field_with_very_many_values_is_kept_only_when_named(monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr(limits, "FIELD_VALUES", 50)
+    fields = [{"trace": f"t{n}", "topic": f"t{n % 20}"} for n in range(300)]
+    write("plain.jsonl", [{"id": n, "score": 1, **own} for n, own in enumerate(fields)])
+    write("lm.jsonl", [{"doc_id": n, "doc": own, "filtered_resps": [], "acc": 1} for n, own in enumerate(fields)])
+    for name in ("plain.jsonl", "lm.jsonl"):
+        assert list(flipgate.read(name).fields) == ["topic"]
+        assert len(set(flipgate.read(name, config={"cluster_by": "trace"}).fields["trace"])) == 300
+
+
+def test_a_column_is_a_field_unless_it_looks_like_a_metric_with_a_bad_value():
+    assert list(flipgate.read(write("r.csv", "id,score,lang\na,1,no\nb,1,no\nc,0,en\n")).fields) == ["lang"]
+    assert "r.csv:4: polite is" in str(refusal(write("r.csv", "id,score,polite\na,1,no\nb,1,yes\nc,0,yse\n")))

@@ -18,6 +18,8 @@ NESTING = 100
 COLUMNS = 1000
 FIELDS = 100
 """Of a harness's metadata, where the user has named none."""
+FIELD_VALUES = 20_000
+"""A field that the user did not name is let go once it has more different values."""
 SCORE_SIZE = 1e100
 """Sums of squares of such scores stay finite."""
 

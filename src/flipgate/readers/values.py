@@ -128,4 +128,4 @@ def counts_up(names: Iterable[str]) -> bool:
     """Whether the names are just the numbers from 0, or from 1."""
     found = set(names)
     start = 0 if "0" in found else 1
-    return found == set(map(str, range(start, start + len(found))))
+    return all(str(number) in found for number in range(start, start + len(found)))

@@ -30,6 +30,7 @@ class Archive:
         self._zip = packed
         self.members = packed.NameToInfo
         """Of two members with one name, the later replaces the earlier."""
+        packed.filelist.clear()
         sizes = [member.file_size for member in self.members.values()]
         if max(sizes, default=0) > limits.DOCUMENT_BYTES:
             raise self._bomb(f"a member unpacks to more than {limits.size(limits.DOCUMENT_BYTES)}")
@@ -42,8 +43,9 @@ class Archive:
         return self.file.error(f"the archive is over the limit: {problem}", "Check that it is the right file.")
 
     def document(self, name: str) -> Any:
+        """Each member can be read once. Forgetting it makes room for what it holds."""
         try:
-            return loads(self._unpack(self.members[name]))
+            return loads(self._unpack(self.members.pop(name)))
         except _DAMAGE as error:
             raise self.file.error(f"the archive's member {clip(ascii(name))} is damaged", _AGAIN) from error
 

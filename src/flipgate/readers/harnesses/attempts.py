@@ -3,7 +3,7 @@
 import math
 import sys
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
@@ -86,7 +86,9 @@ class Attempts:
         self._scores: dict[str, array[float]] = {}
         self._costs: set[str] = set()
         self._fields: dict[str, list[object]] = {}
-        self._implausible: set[str] = set()
+        self._values: dict[str, dict[str, object]] = defaultdict(dict)
+        """One copy of each value of each field."""
+        self._dropped: set[str] = set()
         self._groups: dict[Group, Group] = {}
 
     def add(self, attempt: Attempt) -> int | None:
@@ -216,20 +218,18 @@ class Attempts:
 
     def _add_fields(self, row: int, attempt: Attempt) -> None:
         wanted = self.reading.options.fields
-        if wanted is None:
-            found = {**dict(attempt.group), **attempt.metadata}
-            for name in [name for name, value in found.items() if not is_plausible_field(value)]:
-                self._implausible.add(name)
-                self._fields.pop(name, None)
-        else:
-            found = {name: attempt.find(name) for name in wanted}
+        found = {**dict(attempt.group), **attempt.metadata} if wanted is None else {n: attempt.find(n) for n in wanted}
         for name, value in found.items():
-            if name in self._implausible or (kept := field_value(value)) is None:
+            if name in self._dropped or (name not in self._fields and len(self._fields) >= limits.FIELDS):
                 continue
-            if name in self._fields or len(self._fields) < limits.FIELDS:
+            if wanted is None and (not is_plausible_field(value) or len(self._values[name]) > limits.FIELD_VALUES):
+                self._dropped.add(name)
+                self._fields.pop(name, None)
+                self._values.pop(name, None)
+            elif (kept := field_value(value)) is not None:
                 column = self._fields.setdefault(name, [])
                 column.extend(repeat(None, row - len(column)))
-                column.append(sys.intern(kept) if isinstance(kept, str) else kept)
+                column.append(self._values[name].setdefault(repr(kept), kept))
 
     def _keys(self) -> list[str] | None:
         """A position with no content, as of an attempt that crashed early, is left to be its own key."""

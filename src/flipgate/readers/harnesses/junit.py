@@ -22,9 +22,8 @@ _OF_THE_ANSWER = re.compile(r"output|answer|response|actual|predict|result|reaso
 def read_report(file: InputFile, reading: Reading) -> Part:
     report = Report(file)
     attempts = Attempts(file, reading, "junit", selector="nodeid", basis="recorded input and expected answer")
-    tests = _merged(report)
+    _add_tests(attempts, _those_that_ran(_merged(report), attempts.part), report.properties)
     _check_totals(report, attempts)
-    _add_tests(attempts, _those_that_ran(tests, attempts.part), report.properties)
     attempts.note_authors_setup(report.properties)
     return attempts.finish(_VERDICT)
 
@@ -91,7 +90,10 @@ def _add_tests(attempts: Attempts, tests: list[Element], shared: dict[str, str])
     numbered = positions([id for id, _ in ids])
     seen: Counter[str] = Counter()
     hints: list[dict[str, str] | None] = []
-    for test, (id, repeat), positional in zip(tests, ids, numbered, strict=True):
+    tests.reverse()
+    for (id, repeat), positional in zip(ids, numbered, strict=True):
+        # Letting go of each element makes room for its row.
+        test = tests.pop()
         attempt = _attempt(test, id, shared)
         if positional and (own := _first(test.properties, ("caseid", "id"))):
             attempt.id = f"{id.partition('[')[0]}[{own}]"

@@ -98,7 +98,7 @@ class _Samples:
         """By name, the harness's metric and filter."""
         self.unreadable: set[str] = set()
         self.id_key: str | None = None
-        self.own_ids: list[str | None] = []
+        self.own_ids = 0
 
     def add(self, sample: _Row, record: dict[str, Any], line: int) -> None:
         self.filters[sample.filter] += 1
@@ -152,8 +152,9 @@ class _Samples:
                 line=line,
             )
         )
-        if row is not None and self.id_key:
-            self.own_ids.append(label(doc.get(self.id_key)))
+        if row is not None and not options.id_field and (own := label(doc.get(self.id_key or ""))):
+            self.attempts.ids[row] = own
+            self.own_ids += 1
         return row
 
     def finish(self) -> Part:
@@ -176,16 +177,17 @@ class _Samples:
         attempts.note_setup(model=totals.model_name, max_tokens=budget)
         if dig(totals.config, "use_cache"):
             attempts.part.notes.append("The run used --use_cache, so its answers may be replays.")
-        return attempts.finish(order=list(self.metrics))
+        return attempts.finish(order=[*totals.results.get(task, {}), *self.metrics])
 
     def _use_own_ids(self) -> None:
         """An id inside the documents beats their position, if each has one of its own."""
         attempts = self.attempts
-        ids = [id for id in self.own_ids if id]
-        if not attempts.reading.options.id_field and len(set(ids)) == len(attempts.ids):
-            attempts.ids[:] = ids
-            if not counts_up(ids):
-                attempts.positional = bytearray(len(ids))
+        if not self.own_ids:
+            return
+        if not self.own_ids == len(attempts.ids) == len(set(attempts.ids)):
+            attempts.ids[:] = map(str, attempts.selectors)
+        elif not counts_up(attempts.ids):
+            attempts.positional = bytearray(self.own_ids)
 
     def _describe(self, name: str, metric: str, filter: str) -> None:
         if metric == "perplexity":

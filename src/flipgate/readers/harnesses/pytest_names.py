@@ -19,7 +19,7 @@ def split_repeats(names: Sequence[str]) -> list[tuple[str, str | None]]:
 
 def positions(names: Sequence[str]) -> list[bool]:
     """Which names are such as `test_answer[case7]`: pytest numbers from 0 the parameters that it cannot print."""
-    series = [{(name.partition("[")[0], word, n == "0") for word, n in _NUMBERED.findall(name)} for name in names]
+    series = [[(name.partition("[")[0], word, n == "0") for word, n in _NUMBERED.findall(name)] for name in names]
     seen = set().union(*series)
     return [any((test, word, not is_first) in seen for test, word, is_first in own) for own in series]
 

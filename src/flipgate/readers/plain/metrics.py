@@ -10,6 +10,7 @@ from flipgate.readers.part import Part
 from flipgate.readers.plain import names
 from flipgate.readers.plain.table import Table
 from flipgate.readers.scores import UnreadableScore, shows_decimal_commas, to_score, to_scores
+from flipgate.readers.values import ABSENT
 from flipgate.results import Role, Scores
 
 
@@ -67,8 +68,11 @@ def _read(cells: Sequence[Any], name: str, kind: names.Kind, part: Part, comma_h
 
 def _mostly_scores(cells: Sequence[Any]) -> bool:
     """Whether this is a metric with a bad value in it, rather than text with a number in it."""
-    if set(map(type, cells)) == {str} and not any(to_score(cell) is not None for cell in set(cells)):
-        return False
+    if set(map(type, cells)) <= {str, type(None), type(ABSENT)}:
+        readable = [cell for cell in set(cells) if (score := to_score(cell)) is not None and score == score]
+        # One word alone may mean something else, as `no` does among languages.
+        if len(readable) < 2 and all(map(str.isalpha, readable)):
+            return False
     scores = list(map(to_score, cells))
     return sum(score is not None and score == score for score in scores) >= scores.count(None)
 

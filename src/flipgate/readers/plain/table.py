@@ -57,6 +57,7 @@ class Table:
         self._hashes: dict[str, list[tuple[int, Hashes]]] = {}
         self._lines: list[Ints] = []
         self._dropped: set[str] = set()
+        self._counted: set[str] = set()
         self._needed: set[str] = set()
         options = reading.options
         self._paths = [*filter(None, [options.id_field]), *options.select, *options.metrics, *(options.fields or ())]
@@ -171,15 +172,23 @@ class Table:
         sample = [value for value in values[:SAMPLE] if value is not ABSENT and value is not None and value != ""]
         if not sample:
             return False
+        too_varied = self.rows > limits.FIELD_VALUES and self._too_varied(key, sample)
         if names.kind_of(self.spelling[key]) != "never" and any(to_score(value) is not None for value in sample):
             self._needed.add(key)
-        elif self.reading.options.fields is not None or not all(map(is_plausible_field, sample)):
+        elif self.reading.options.fields is not None or too_varied or not all(map(is_plausible_field, sample)):
             could_be_metric = names.kind_of(self.spelling[key]) != "never"
             if could_be_metric and len(values) < SAMPLE and self.rows < SAMPLE:
                 return False
             self._dropped.add(key)
             self.columns.pop(key, None)
         return key in self._dropped
+
+    def _too_varied(self, key: str, sample: Sequence[Any]) -> bool:
+        """Counted once, as soon as there are enough rows and a batch starts with no value twice."""
+        if key in self._counted or len(set(map(repr, sample))) < len(sample):
+            return False
+        self._counted.add(key)
+        return len(set(map(repr, self.columns.get(key, ())))) > limits.FIELD_VALUES
 
 
 def _shared(values: Sequence[Any]) -> Sequence[Any]:
