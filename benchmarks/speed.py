@@ -137,6 +137,8 @@ def measure(evalsig: Path, rounds: int) -> Iterator[list[str]]:
 @click.option("--evalsig", type=click.Path(exists=True, resolve_path=True, path_type=Path), help="Its command.")
 def main(rounds: int, evalsig: Path | None) -> None:
     """Print the table, and write it into docs/speed.md. Without --evalsig, install that in a temporary folder."""
+    # Installed packages have their bytecode, which the first run writes here.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         if evalsig is None:

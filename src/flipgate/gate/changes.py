@@ -25,10 +25,15 @@ def regressions(tested: Sequence[Tested]) -> Iterator[Finding]:
 
 def improvements(tested: Sequence[Tested]) -> Iterator[Finding]:
     metrics = [each.evidence for each in tested if each.evidence.track.gated and not each.evidence.group]
-    if not any(evidence.drop < 0 for evidence in metrics):
+    if not metrics:
         return
     comparison = metrics[0].comparison
-    p_values = [each.p_of(each.candidate, each.baseline) if each.drop < 0 else 1.0 for each in metrics]
+    # The two one-sided p-values add up to at least 1, so the second is seldom worth working out.
+    hopeful = 0.9 * (1 - comparison.policy.alpha)
+    p_values = [
+        each.p_of(each.candidate, each.baseline) if each.drop < 0 and each.p_value > hopeful else 1.0
+        for each in metrics
+    ]
     for evidence, p_adjusted in zip(metrics, adjust(comparison, p_values), strict=True):
         if significant(p_adjusted, comparison.policy.alpha):
             gain = f"a gain of {per_case(evidence, evidence.drop)} (p = {p_value(p_adjusted)})"

@@ -25,10 +25,11 @@ def permutation_p(baseline: Samples, candidate: Samples, tolerance: float = 0) -
         if exact is not None:
             return exact
     blocks = []
-    for in_baseline, in_candidate in np.unique(np.column_stack([baseline.counts, candidate.counts]), axis=0):
-        cases = np.flatnonzero((baseline.counts == in_baseline) & (candidate.counts == in_candidate))
+    shapes = baseline.counts * (candidate.counts.max() + 1) + candidate.counts
+    for shape in np.unique(shapes):
+        cases = np.flatnonzero(shapes == shape)
         pooled = np.sort(np.hstack([baseline.take(cases).rows(), candidate.take(cases).rows()]), axis=1)
-        blocks.append(beyond(_dealt_drops(pooled, int(in_candidate), len(free)), tolerance))
+        blocks.append(beyond(_dealt_drops(pooled, int(candidate.counts[cases[0]]), len(free)), tolerance))
     return tail(blocks, total(drops))
 
 
