@@ -18,8 +18,10 @@ test: $(VENV)/.has-test ## the tests; those that need a missing tool skip and sa
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
 
 # The harnesses bring many packages and pins of their own, so they stay out of the main environment.
-test-harnesses: ## gate fresh output of the real Inspect AI and pytest
-	$(MAKE) VENV=$(VENV)-harnesses $(VENV)-harnesses/.has-test $(VENV)-harnesses/.has-harnesses
+# uv resolves them, because pip takes minutes to.
+test-harnesses: $(VENV)/.has-lock ## gate fresh output of the real Inspect AI and pytest
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)-harnesses
+	$(BIN)/uv pip install --quiet --python $(VENV)-harnesses/bin/python --editable '.[test,harnesses]'
 	FLIPGATE_TEST_HARNESSES=1 $(VENV)-harnesses/bin/python -m pytest -m harnesses $(PYTEST_ARGS)
 
 lint: $(VENV)/.has-lint ## ruff, mypy and the import contracts
