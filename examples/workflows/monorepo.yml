@@ -56,6 +56,7 @@ jobs:
           pattern: results-${{ matrix.suite }}-shard-*
           path: flipgate-results/
       - uses: OWNER/flipgate@v0.1.0
+        if: ${{ !cancelled() }} # after a crashed eval too, so that the comment says so
         with:
           name: ${{ matrix.suite }}
           candidate: flipgate-results/

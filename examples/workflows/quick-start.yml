@@ -25,6 +25,7 @@ jobs:
       - uses: actions/download-artifact@v8
         with: { name: flipgate-results, path: flipgate-results/ }
       - uses: OWNER/flipgate@v0.1.0
+        if: ${{ !cancelled() }} # after a crashed eval too, so that the comment says so
         with:
           candidate: flipgate-results/
           fail-on: ${{ github.event_name == 'push' && 'never' || 'block' }}

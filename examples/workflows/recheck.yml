@@ -110,6 +110,7 @@ jobs:
           pattern: rechecked-*
           path: flipgate-recheck/
       - uses: OWNER/flipgate@v0.1.0
+        if: ${{ !cancelled() }} # after a crashed eval too, so that the comment says so
         with:
           candidate: flipgate-results/
           # The baseline that was rechecked, even if main has uploaded a nearer one since.

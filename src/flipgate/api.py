@@ -95,6 +95,10 @@ def compare(
             match_recheck(before, _results(recheck_baseline, replace(for_baseline, text=False, fields=()))),
             match_recheck(after, _results(recheck_candidate, replace(for_candidate, text=False, fields=()))),
         )
+        same_files = not isinstance(recheck_baseline, Results) and recheck_baseline == recheck_candidate
+        if same_files and for_baseline.select == for_candidate.select:
+            fix = "Give the baseline's fresh runs for one, and the candidate's for the other."
+            raise ConfigError("both arms of the recheck are the same results", fix=fix, path=fresh[0].source)
     context = context or Context()
     return judge(
         before,

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from flipgate.errors import ConfigError
 from flipgate.floor import Floor
 from flipgate.policy import CONFIG_FILE, FLOOR_FILE, Policy
 from flipgate.readers.config import policy_from, read_config
@@ -25,6 +26,7 @@ def load_policy(config: Config, **options: Any) -> Policy:
     elif isinstance(config, Mapping):
         policy = policy_from(config)
     elif config is None and not _is_there(CONFIG_FILE):
+        refuse_misnamed_config()
         policy = Policy()
     else:
         path = CONFIG_FILE if config is None else config
@@ -36,6 +38,13 @@ def load_policy(config: Config, **options: Any) -> Policy:
         return policy
     checked = policy_from(given, "options")
     return replace(policy, **{key: getattr(checked, key) for key in given})
+
+
+def refuse_misnamed_config() -> None:
+    """A config that is ignored would leave the gate weaker than its owner thinks."""
+    for name in ("flipgate.yaml", ".flipgate.yml", ".flipgate.yaml"):
+        if _is_there(name) and not _is_there(CONFIG_FILE):
+            raise ConfigError("this config would be ignored", fix=f"Rename it to {CONFIG_FILE}.", path=name)
 
 
 def load_floor(floor: FloorSource, policy: Policy) -> Floor | None:

@@ -103,6 +103,12 @@ def test_each_arm_can_select_its_own_rows(cli, files):
         (["compare", "base.jsonl", "pass.jsonl", "--select", "model"], "K=V"),
         (["compare", "base.jsonl", "pass.jsonl", "--floor", ""], "empty"),
         (["compare", "base.jsonl", "pass.jsonl", "--floor", "none.json"], "none.json"),
+        (["compare", "base.jsonl", ".", "--recheck-ids", "ids.jsonl"], "take this list for results"),
+        (
+            ["compare", "base.jsonl", "warn.jsonl", "--recheck-baseline=pass.jsonl", "--recheck-candidate=pass.jsonl"],
+            "the same results",
+        ),
+        (["floor", "-o", "pass.jsonl", "base.jsonl", "rerun.jsonl"], "would replace these results"),
         (["compare", "", "pass.jsonl"], "empty"),
         (["floor", "base.jsonl", "rerun.jsonl", "-o", "rerun.jsonl"], "is also an input"),
     ],
@@ -165,3 +171,10 @@ def test_a_plain_compare_imports_nothing_heavy(files):
 def test_show(cli, files):
     shown = json.loads(cli("show", "base.jsonl", "--json", "-").stdout)
     assert (shown["format"], shown["cases"], shown["runs"], shown["metrics"][0]["mean"]) == ("jsonl", 500, 1, 0.84)
+
+
+def test_a_misnamed_config_is_not_ignored(cli, files):
+    (files / "flipgate.yaml").write_text("min_effect: 2%")
+    arguments = ["compare", "base.jsonl", "pass.jsonl"]
+    assert "Rename it to flipgate.yml" in cli(*arguments).stderr
+    assert "2% is 0.02" in cli(*arguments, "--config", "flipgate.yaml").stderr

@@ -167,3 +167,16 @@ def test_an_override_turns_a_block_into_a_warn_and_keeps_the_findings():
 )
 def test_no_baseline(scores, adopted, verdict):
     assert api.no_baseline(arm(scores), config={}, adopted=adopted, reason="None was found.").verdict == verdict
+
+
+@pytest.mark.parametrize("config", [{}, {"metrics": {"score": {"pass_at": 0.5}}}])
+def test_percentages_against_fractions_block(config):
+    percentages = [100 * score for score in flipped(steady(), 2)]
+    assert levels(compare(steady(), percentages, config=config))["incomplete"] == "block"
+    assert "incomplete" not in levels(compare(steady(), [3 * score for score in steady()], config=config))
+
+
+@pytest.mark.parametrize(("key", "value"), [("min_effect", 2), ("tolerance", 5), ("pass_at", 80)])
+def test_a_setting_in_the_wrong_units_is_named(key, value):
+    report = compare(steady(), flipped(steady(), 62), config={"metrics": {"score": {key: value}}})
+    assert key in next(each.message for each in report.findings if each.code == "underpowered")

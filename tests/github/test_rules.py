@@ -31,12 +31,25 @@ def change(github, base, changes):
 
 
 @pytest.mark.parametrize("inputs", [{}, {"baseline": "good.jsonl"}], ids=["artifact", "local"])
-@pytest.mark.parametrize("config", [LOOSE, "", None, "no_such_key: 1\n", "{"])
+@pytest.mark.parametrize("config", [LOOSE, "", None, "no_such_key: 1\n", "{", "slice_by: topics"])
 def test_an_edited_deleted_or_broken_config_changes_nothing(github, run, config, inputs):
     trigger = change(github, {"flipgate.yml": STRICT, "good.jsonl": GOOD}, {"flipgate.yml": config})
     step = run(trigger, ONE_FAILS, **inputs)
     assert (step.code, step.problems) == (1, ["critical-failed", "policy-changed"])
-    assert ("Once this is merged" in step.summary) == (config in ("no_such_key: 1\n", "{"))
+    assert ("Once this is merged" in step.summary) == (config in ("no_such_key: 1\n", "{", "slice_by: topics"))
+
+
+@pytest.mark.parametrize("broken", ["slice_by: topics", "metrics: {scor: {}}", "id_field: ref"])
+def test_a_base_config_that_does_not_fit_the_results_names_the_way_out(github, run, broken):
+    trigger = change(github, {"flipgate.yml": broken}, {"flipgate.yml": STRICT})
+    step = run(trigger, GOOD)
+    assert (step.code, "config-from: workspace" in step.summary) == (2, True)
+    assert run(trigger, GOOD, config_from="workspace").code == 0
+
+
+def test_a_misnamed_config_is_an_error(github, run):
+    step = run(change(github, {}, {"flipgate.yaml": STRICT}), GOOD)
+    assert (step.code, "Rename it" in step.summary) == (2, True)
 
 
 def test_a_moved_config_changes_nothing(github, run):

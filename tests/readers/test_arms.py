@@ -82,3 +82,38 @@ def test_a_big_file_has_a_progress_bar_only_on_a_terminal(monkeypatch, capsys, n
     flipgate.read(FIXTURES / name, progress=True)
     shown = capsys.readouterr()
     assert ("100%" in shown.err if terminal else not shown.err) and not shown.out
+
+
+@pytest.mark.parametrize("name", ["2.jsonl", "2.json", "2.csv", "2.xml"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Traceback (most recent call last):\n",
+        'Traceback:\n  File "a.py", line 3\nKeyError\n',
+        '{"error": "rate limit"}',
+    ],
+)
+def test_what_a_crashed_run_left_in_a_folder_is_not_passed_over(name, content):
+    sheet("arm/1.csv", a=1)
+    write(f"arm/{name}", content)
+    assert refusal("arm").path.endswith(name)
+
+
+def test_flipgates_own_documents_are_never_results(cli):
+    sheet("arm/1.csv", a=1, b=0)
+    sheet("arm/2.csv", a=1, b=1)
+    cli("compare", "arm", "arm", "--json", "arm/report.json")
+    cli("show", "arm", "--json", "arm/shown.json")
+    cli("floor", "arm", "-o", "arm/floor.json")
+    cli("plan", "--floor", "arm/floor.json", "--json", "arm/plan.json")
+    assert attempts(flipgate.read("arm")) == {"a": [1, 1], "b": [0, 1]}
+    for name in ("report", "shown", "floor", "plan"):
+        assert "flipgate's own" in str(refusal(f"arm/{name}.json"))
+
+
+def test_columns_beside_the_score():
+    row = {"score": 1, "build": 1041, "http_status": 200, "lang": "no", "word_count": 9, "hallucinated": 0, "tone": 4}
+    results = flipgate.read(write("r.json", [{"id": "a", **row}]))
+    gated = {name: each.direction for name, each in results.metrics.items() if each.role == "score"}
+    assert gated == {"score": "higher", "hallucinated": "lower", "tone": "higher"}
+    assert "hallucinated, tone" in results.notes[0]

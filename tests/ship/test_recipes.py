@@ -79,6 +79,7 @@ def test_a_crashed_eval_fails_the_gate(adoption, actions, github):
     actions.run(workflow, github.push(APP | files))
     crashed = actions.run(workflow, github.push_to(github.open_pull(), system(crash="1/1")))
     assert (crashed.results["eval"], crashed.results["gate"]) == ("failure", "failure")
+    assert "Could not judge" in crashed.gates["gate"][0].summary
 
 
 @pytest.mark.parametrize("adoption", ["init"], indirect=True)

@@ -90,7 +90,7 @@ def test_the_gate_cannot_be_skipped_and_runs_no_eval(name):
     assert "eval" in gate["needs"]
     assert "run-evals" not in str(gate)
     assert "continue-on-error" not in RECIPES[name]
-    assert all("if" not in step for step in gate["steps"] if is_flipgate(step))
+    assert all(step.get("if") in (None, "${{ !cancelled() }}") for step in gate["steps"] if is_flipgate(step))
     assert not re.search(r"\bpaths(-ignore)?:", RECIPES[name]), "a filtered workflow leaves its check pending"
 
 

@@ -8,6 +8,8 @@ import click
 from flipgate import api
 from flipgate.commands import options
 from flipgate.commands.output import Outputs
+from flipgate.errors import ConfigError
+from flipgate.readers.sources import is_found_in
 from flipgate.render.markdown import render_markdown
 from flipgate.render.terminal import render_terminal
 
@@ -67,6 +69,9 @@ def compare(
         {"--json": json, "--markdown": markdown, "--html": html, "--recheck-ids": recheck_ids},
         inputs=[baseline, candidate, *map(settings.get, ["floor", "config", "recheck_baseline", "recheck_candidate"])],
     )
+    if recheck_ids and any(is_found_in(arm, recheck_ids) for arm in (baseline, candidate)):
+        fix = "Write it outside their folder."
+        raise ConfigError("the next comparison would take this list for results", fix=fix, path=recheck_ids)
     report = api.compare(baseline, candidate, answers=bool(html) and not no_answers, progress=True, **settings)
     if json:
         outputs.write("--json", report.to_json())

@@ -1,5 +1,6 @@
 """`flipgate floor`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -7,7 +8,8 @@ import click
 from flipgate import api
 from flipgate.commands import options
 from flipgate.commands.output import STDOUT, Outputs
-from flipgate.policy import FLOOR_FILE
+from flipgate.errors import ConfigError, FlipgateError
+from flipgate.policy import FLOOR_FILE, Policy
 from flipgate.readers.floor_file import dump_floor
 from flipgate.render.floor import floor_page
 from flipgate.render.terminal import render_page
@@ -32,6 +34,16 @@ def floor(runs: tuple[str, ...], output: str | None, config: str | None, **setti
     policy = load_policy(config)
     target = output or policy.floor or FLOOR_FILE
     outputs = Outputs({"--output": target}, inputs=[*runs, config])
+    if _holds_results(target, policy):
+        raise ConfigError("the floor would replace these results", fix="Give -o a file of its own.", path=target)
     measured = api.measure_floor(*runs, config=policy, progress=True, **settings)
     outputs.write("--output", dump_floor(measured))
     outputs.tell(render_page(floor_page(measured, None if target == STDOUT else target), **outputs.style))
+
+
+def _holds_results(path: str, policy: Policy) -> bool:
+    """As when the name after -o was forgotten, and the first run took its place."""
+    try:
+        return Path(path).is_file() and bool(api.read(path, config=policy).ids)
+    except FlipgateError:
+        return False

@@ -51,7 +51,19 @@ def underpowered(tested: Sequence[Tested], detectable: Mapping[str, float | None
         else:
             continue
         message = f"With {count(len(evidence.cases), 'paired case')} on {clip(scale.name)}, {reach}."
-        yield _finding("underpowered", "warn", evidence, f"{message} `flipgate plan` shows what more cases would do.")
+        yield _finding("underpowered", "warn", evidence, f"{message} {_remedy(evidence)}")
+
+
+def _remedy(evidence: Evidence) -> str:
+    """A setting in the wrong units switches the gate off, and more cases would not help."""
+    scale = evidence.track.scale
+    if scale.unit_range and scale.min_effect > UNDERPOWERED_OVER:
+        return f"min_effect is {scale.min_effect:g}, in score units: 2 points would be 0.02."
+    if scale.tolerance >= scale.span:
+        return f"A tolerance of {scale.tolerance:g} hides every change in these scores."
+    if scale.pass_at is not None and not evidence.baseline.values.any():
+        return f"No case of the baseline passes at a pass_at of {scale.pass_at:g}."
+    return "`flipgate plan` shows what more cases or repeats would do."
 
 
 def confirmed(first: Evidence, fresh: Rechecked) -> Finding:

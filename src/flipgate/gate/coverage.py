@@ -1,5 +1,6 @@
 """Findings on what is missing, so that broken results never pass."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from flipgate.gate import what_if
@@ -10,7 +11,7 @@ from flipgate.gate.wording import moves, subject
 from flipgate.phrases import clip, count, some
 from flipgate.policy import Code
 from flipgate.report import Finding
-from flipgate.results import Results
+from flipgate.results import Results, Scores
 
 _ADDED_WARNS_OVER = 0.1
 
@@ -19,6 +20,7 @@ def coverage(comparison: Comparison, census: Census, tested: Sequence[Tested]) -
     yield from gaps(comparison.baseline, "baseline")
     yield from gaps(comparison.candidate, "candidate")
     yield from _one_sided_metrics(comparison)
+    yield from _mixed_scales(comparison)
     too_few = [finding for track in comparison.gated if (finding := _too_few(comparison, track))]
     hidden = what_if.hidden_regression(comparison, tested, what_if.unscored_cases_fail)
     yield from too_few
@@ -52,6 +54,29 @@ def _one_sided_metrics(comparison: Comparison) -> Iterator[Finding]:
             yield Finding(code="metric-added", level="note", metric=name, message=message)
     if not comparison.gated:
         yield Finding(code="incomplete", level="block", message="The arms share no gated metric.")
+
+
+def _mixed_scales(comparison: Comparison) -> Iterator[Finding]:
+    """Percentages against fractions would make any regression look like a vast gain."""
+    for name in (track.scale.name for track in comparison.gated if track.scale.direction == "higher"):
+        arms = {"baseline": comparison.baseline.metrics[name], "candidate": comparison.candidate.metrics[name]}
+        for (small, fractions), (large, percentages) in itertools.permutations(arms.items()):
+            if _fractions(fractions) and _percentages(percentages):
+                message = (
+                    f"On {clip(name)}, the {small}'s scores are between 0 and 1, and the {large}'s look like "
+                    "percentages. Write both on one scale."
+                )
+                yield Finding(code="incomplete", level="block", metric=name, message=message)
+
+
+def _fractions(scores: Scores) -> bool:
+    """Scores that are all 1 may as well be the foot of another scale."""
+    return not ((scores.values < 0) | (scores.values > 1)).any() and bool((scores.values < 1).any())
+
+
+def _percentages(scores: Scores) -> bool:
+    outside = ((scores.values < 0) | (scores.values > 100)).any()
+    return scores.role != "cost" and not outside and bool(2 * (scores.values >= 10).sum() > (scores.values > 0).sum())
 
 
 def _too_few(comparison: Comparison, track: Track) -> Finding | None:

@@ -30,7 +30,7 @@ Power = Callable[[int, float], float]
 def make_plan(
     suite: Suite, policy: Policy, *, effect: float | None, threshold: float | None, cost_per_call: float | None
 ) -> Plan:
-    for flag, value in (("--effect", effect), ("--threshold", threshold)):
+    for flag, value in (("--effect", effect), ("--threshold", threshold), ("min_effect", suite.min_effect)):
         if suite.unit_range and value is not None and value >= 1:
             raise ConfigError(f"{flag} {value:g} is the whole scale or more", fix="Give 2 points as 0.02.")
     if threshold is None and suite.unit_range:

@@ -16,6 +16,7 @@ from flipgate.phrases import count
 from flipgate.policy import FLOOR_FILE
 from flipgate.readers.floor_file import dump_floor
 from flipgate.render.markdown import render_markdown_error, render_markdown_floor
+from flipgate.settings import refuse_misnamed_config
 
 CANNOT_JUDGE = 2
 
@@ -27,6 +28,8 @@ def main(environ: Mapping[str, str], patience: Patience | None = None) -> int:
         try:
             stack.enter_context(contextlib.chdir(environ.get("GITHUB_WORKSPACE") or Path.cwd()))
             job.inputs.check()
+            if not job.inputs.config:
+                refuse_misnamed_config()
             return _measure_floor(job) if job.inputs.command == "floor" else _compare(job)
         except FlipgateError as error:
             message = str(error)

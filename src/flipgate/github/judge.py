@@ -18,7 +18,7 @@ from flipgate.github.client import ApiError
 from flipgate.github.comment import block_key
 from flipgate.github.event import PULL_EVENTS
 from flipgate.github.job import Job
-from flipgate.github.rules import BaseCommit, Rules, from_workspace
+from flipgate.github.rules import FAILS_ONCE_MERGED, WAY_OUT, BaseCommit, Rules, from_workspace
 from flipgate.phrases import count, some
 from flipgate.policy import Policy
 from flipgate.report import Report
@@ -157,7 +157,7 @@ class Judge:
 
     def _compare(self, rules: Rules, read_baseline: ReadBaseline, origin: Origin | None = None) -> Comparison:
         if rules.proposed is None:
-            return self._compare_under(rules, read_baseline, origin)
+            return self._compare_in_force(rules, read_baseline, origin)
         comparison = self._compare_under(rules.proposed, read_baseline, origin)
         notice = f"The base commit has no config or floor, so this used the new {some(rules.changes)}."
         if comparison.report.verdict != "block" and self._would_block(rules, read_baseline):
@@ -165,6 +165,25 @@ class Judge:
             notice += " Under the defaults, it would have been blocked."
         self._job.notices.append(notice)
         return comparison
+
+    def _compare_in_force(self, rules: Rules, read_baseline: ReadBaseline, origin: Origin | None) -> Comparison:
+        """A config can be well formed and still not fit the results, as when it misspells a field."""
+        try:
+            comparison = self._compare_under(rules, read_baseline, origin)
+        except FlipgateError as error:
+            if rules.edited and not self._failure_under(rules.edited, read_baseline):
+                raise FlipgateError(str(error), fix=f"That is under the base commit's config. {WAY_OUT}") from error
+            raise
+        if rules.edited and (failure := self._failure_under(rules.edited, read_baseline)):
+            self._job.notices.append(f"{FAILS_ONCE_MERGED} {failure}")
+        return comparison
+
+    def _failure_under(self, rules: Rules, read_baseline: ReadBaseline) -> FlipgateError | None:
+        try:
+            self._compare_under(rules, read_baseline, None)
+        except FlipgateError as error:
+            return error
+        return None
 
     def _would_block(self, rules: Rules, read_baseline: ReadBaseline) -> bool:
         try:

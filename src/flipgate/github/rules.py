@@ -1,5 +1,6 @@
 """The config and the floor that are in force, which a pull request must not be able to loosen."""
 
+import contextlib
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,9 @@ from flipgate.policy import CONFIG_FILE, FLOOR_FILE, Policy
 from flipgate.readers.config import parse_config, read_config
 from flipgate.readers.floor_file import parse_floor, read_floor
 
+WAY_OUT = "The pull request that mends it needs `config-from: workspace`."
+FAILS_ONCE_MERGED = "Once this is merged, the gate will fail on every pull request."
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -24,6 +28,8 @@ class Rules:
     """Files that differ from the ones in force."""
     proposed: "Rules | None" = None
     """The first config or floor, added by this change. It applies, since the base commit has neither."""
+    edited: "Rules | None" = None
+    """With the config as this change leaves it, which applies only once it is merged."""
     is_new: bool = False
     """Whether the files in `changes` are themselves the ones in force."""
 
@@ -83,6 +89,9 @@ class BaseCommit:
             return replace(rules, proposed=from_workspace(inputs))
         if self._changes:
             self._check_workspace_copies(floor_path)
+            with contextlib.suppress(FlipgateError):
+                if (edited := workspace_policy(inputs)) != policy:
+                    return replace(rules, edited=Rules(edited, floor))
         return rules
 
     @property
@@ -142,8 +151,7 @@ class BaseCommit:
         except FlipgateError as error:
             if not self.has_config:
                 raise
-            way_out = "The pull request that mends it needs `config-from: workspace`."
-            raise ConfigError(error.problem, fix=f"{error.fix} {way_out}", path=error.path, line=error.line) from error
+            raise ConfigError(error.problem, fix=f"{error.fix} {WAY_OUT}", path=error.path, line=error.line) from error
 
     def _check_workspace_copies(self, floor_path: str) -> None:
         """A broken file does no harm to this verdict, but would stop every later one."""
@@ -152,7 +160,7 @@ class BaseCommit:
                 if Path(path).is_file():
                     read(path)
             except FlipgateError as error:
-                self._notices.append(f"Once this is merged, the gate will fail on every pull request. {error}")
+                self._notices.append(f"{FAILS_ONCE_MERGED} {error}")
 
 
 def _plain(content: bytes | None) -> bytes | None:

@@ -177,6 +177,8 @@ class _Checker:
             shown = f"cannot be {clip(repr(value), 40)}" if isinstance(value, str | int | float) else "is wrong"
             choices = _choices(shape)
             fix = f"Use one of {', '.join(choices)}." if choices else f"{_in_words(str(error))}."
+            if isinstance(value, str) and value.endswith("%"):
+                fix = "Write a fraction: 2% is 0.02."
             raise self._error(keys, f"{name} {shown}", fix) from error
 
 

@@ -40,6 +40,12 @@ _FIRST_LINES = (
     ("openai_evals", {"final_report"}),
     ("openai_evals", {"event_id", "sample_id", "type", "data"}),
 )
+_OWN_DOCUMENTS = (
+    ("report", {"schema", "verdict", "findings"}),
+    ("floor", {"version", "created", "runs", "metrics"}),
+    ("description of results", {"source", "format", "paired_by"}),
+    ("plan", {"schema", "ceiling", "options"}),
+)
 _PROMPTFOO_CELL = re.compile(r"\[(PASS|FAIL|ERROR)\]|Grader.?Reason|Named.?Scores", re.IGNORECASE)
 _PROMPTFOO_COLUMN = re.compile(r'\{"raw":|\[(?!PASS\]|FAIL\]|ERROR\])[^\]]+\] ', re.IGNORECASE)
 _JSON_BELOW = re.compile(r'([^\n"]*\n){1,50}(\[\s*)?\{\s*"[^"]')
@@ -77,7 +83,14 @@ def _read(file: InputFile, reading: Reading) -> Part:
         raise file.error("the file holds JSON, but does not start with it", fix, 1)
     if _PROMPTFOO_CELL.search(head) and (sheet := find_sheet(file, _is_promptfoo_header)):
         return _harness("promptfoo_csv", "read_sheet")(sheet, reading)
-    return read_sheet(file, reading)
+    try:
+        return read_sheet(file, reading)
+    except NotResults as error:
+        if named_as_sheet and any(mark in head.partition("\n")[0] for mark in ",;\t|"):
+            raise
+        # Loose text is what a crashed run leaves behind, so it is not passed over.
+        fix = f"Check that the eval ran to its end. {error.fix}"
+        raise file.error(error.problem, fix, error.line) from error
 
 
 def _is_promptfoo_header(row: Row) -> bool:
@@ -93,6 +106,8 @@ def _read_json(file: InputFile, reading: Reading) -> Part:
     first = _first_of_many_lines(file)
     if first is None:
         first = parse(file, file.whole())
+        if name := _recognise(first, _OWN_DOCUMENTS):
+            raise NotResults(f"this is flipgate's own {name}", fix="Name the eval's results.", path=file.name)
         if name := _recognise(first, _DOCUMENTS):
             return _harness(name, "read_document")(file, reading, first)
         if isinstance(first, list) and first and (name := _recognise(first[0], _FIRST_LINES)):

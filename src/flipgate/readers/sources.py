@@ -46,6 +46,12 @@ def find_files(source: Source) -> list[Found]:
     return sorted(unique.values(), key=lambda file: natural(file.path))
 
 
+def is_found_in(folder: str, file: str) -> bool:
+    """Whether a search of the folder would take this file, once it is written."""
+    inside = Path(os.path.relpath(os.path.realpath(file), os.path.realpath(folder)))
+    return file.lower().endswith(SUFFIXES) and not any(part.startswith(".") for part in inside.parts)
+
+
 def _expand(name: str) -> list[Found]:
     path = Path(name)
     if path.is_dir():

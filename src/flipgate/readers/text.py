@@ -79,7 +79,9 @@ class InputFile:
             with self.binary() as stream:
                 yield io.TextIOWrapper(stream, encoding=json.detect_encoding(self.magic()), errors=errors)
         except UnicodeDecodeError as error:
-            raise self.error("this is not UTF-8 or UTF-16 text", "Save it as UTF-8.", self._garbled_line()) from error
+            raise self.error(
+                "this is not UTF-8 or UTF-16 text", 'Save it as UTF-8; in Excel, "CSV UTF-8".', self._garbled_line()
+            ) from error
 
     def _garbled_line(self) -> int | None:
         line = 1

@@ -50,7 +50,7 @@ _STEPS: dict[FindingCode, str] = {
     "possible-regression": "Look at the cases that got worse before you merge.",
     "behaviour-shift": "Look at the cases that moved, and check that so large a change was meant.",
     "blocked-earlier": "Treat the earlier block as real: re-running until the gate passes hides regressions.",
-    "underpowered": "Add cases or repeats before you rely on this result.",
+    "underpowered": "Do not rely on this result yet: the warning says what would help.",
     "unscored": "Find out why those cases have no score.",
     "floor-stale": "Measure the floor again.",
 }

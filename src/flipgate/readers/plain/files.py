@@ -11,7 +11,7 @@ from flipgate.readers.json_text import rows_of
 from flipgate.readers.options import Reading
 from flipgate.readers.part import NotResults, Part
 from flipgate.readers.plain import names
-from flipgate.readers.plain.rows import NEEDED, list_names, to_part
+from flipgate.readers.plain.rows import NEEDED, ONLY_AN_ERROR, list_names, to_part
 from flipgate.readers.plain.shape import Shape
 from flipgate.readers.plain.table import Table
 from flipgate.readers.scores import to_score
@@ -97,6 +97,8 @@ def _no_rows(file: InputFile, document: Any) -> Exception:
         return file.error("the file has no cases", "Check that the eval ran.")
     if not isinstance(document, dict):
         return NotResults("this JSON is not a list of objects", fix=NEEDED, path=file.name)
+    if any(squash(key) in names.ERROR and value and isinstance(value, str | dict) for key, value in document.items()):
+        return file.error(*ONLY_AN_ERROR)
     problem = f"this JSON has no results for single cases (found: {list_names(list(document))})"
     return NotResults(problem, fix=f"Totals cannot be paired. {NEEDED}", path=file.name)
 

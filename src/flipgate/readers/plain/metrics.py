@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from flipgate.phrases import some
 from flipgate.readers.part import Part
 from flipgate.readers.plain import names
 from flipgate.readers.plain.table import Table
@@ -29,7 +30,7 @@ def find_metrics(table: Table, part: Part, taken: Collection[str], semicolons: b
             name = table.spelling[key]
         if scores := _read(table.columns[key], name, kind, part, comma_hint):
             role: Role = "cost" if names.kind_of(table.spelling[key]) == "cost" else "score"
-            lower = role == "cost" or key in names.FAILED
+            lower = role == "cost" or key in names.LOWER_IS_BETTER
             part.metrics[name] = replace(scores, role=role, direction="lower" if lower else "higher")
             used.add(key)
 
@@ -43,6 +44,12 @@ def find_metrics(table: Table, part: Part, taken: Collection[str], semicolons: b
                 add(key, "other" if has_scores(part) else "likely")
                 if key in used:
                     break
+    kinds = {table.spelling[key]: names.kind_of(table.spelling[key]) for key in sorted(used - named.keys())}
+    if "score" in kinds.values() and (guessed := [name for name, kind in kinds.items() if kind == "other"]):
+        part.notes.append(
+            f"Also read as scores: {some(guessed)}. If that is wrong, use --metric, or `gate: false` or `direction` in "
+            "the config."
+        )
     return used
 
 

@@ -20,7 +20,10 @@ SCORE = (
 )
 LAST_RESORT = ("value", "result", "outcome", "verdict", "status", "grade", "ok")
 """Scores only where nothing else is: beside a `score`, a `result` may well be the model's answer."""
-FAILED = ("failed", "fail", "failure", "incorrect", "wrong")
+LOWER_IS_BETTER = (
+    *("failed", "fail", "failure", "incorrect", "wrong", "hallucinated", "toxic", "harmful", "unsafe", "jailbroken"),
+    *("leaked", "timedout", "haserror"),
+)
 METRIC = ("metric", "metricname", "scorer", "evaluator")
 ERROR = ("error", "errored", "iserror", "errormessage", "exception")
 SKIPPED = ("skipped", "skip")
@@ -44,14 +47,16 @@ _SCORE_WORDS = frozenset(
 )
 _COST_WORDS = frozenset(
     """time latency duration elapsed runtime seconds secs sec ms millis ttft cost usd price spend tokens token
-    usage calls turns steps retries length len chars words""".split()  # noqa: SIM905
+    usage calls turns steps retries took tok word length len chars words""".split()  # noqa: SIM905
 )
 _BOOKKEEPING_WORDS = frozenset(
     """id uuid idx index position order row line unnamed seed timestamp ts date created started finished start end
     year version temperature temp threshold weight shard fold split batch worker pid epoch step attempt attempts
     level difficulty priority tier category group cluster slice bucket label class expected target gold answer
-    prediction predicted pred reason reasoning explanation comment note notes name type max min limit code""".split()  # noqa: SIM905
+    prediction predicted pred reason reasoning explanation comment note notes name type max min limit code build commit
+    pr ticket issue job port page lang language locale country region""".split()  # noqa: SIM905
 )
+_BOOKKEEPING_STARTS = frozenset(("start", "end", "max", "min", "expected", "http"))
 _BOOKKEEPING = frozenset(("n", "k", "i", "no", "nr", "num", "number", "topp", "topk", "sample", "critical", "flaky"))
 
 Kind = Literal["score", "likely", "cost", "other", "never"]
@@ -71,7 +76,7 @@ def kind_of(name: str) -> Kind:
         return "never"
     if key in SCORE or (words[-1] == "score" and words[0] not in ("max", "min", "expected")):
         return "score"
-    if words[-1] in _BOOKKEEPING_WORDS or words[-1] == "at" or words[0] in ("start", "end", "max", "min", "expected"):
+    if words[-1] in _BOOKKEEPING_WORDS or words[-1] == "at" or words[0] in _BOOKKEEPING_STARTS:
         return "never"
     if _SCORE_WORDS.isdisjoint(words) and not _COST_WORDS.isdisjoint(words):
         return "cost"

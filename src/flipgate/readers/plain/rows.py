@@ -32,6 +32,7 @@ NEEDED = (
     "flipgate needs a case_id and a score for each case, in JSONL, JSON, CSV or TSV, or the results of Inspect AI, "
     "promptfoo, lm-evaluation-harness, DeepEval, pydantic-evals, pytest (JUnit XML), SWE-bench or OpenAI evals."
 )
+ONLY_AN_ERROR = "the file holds an error, and no results", "Run the eval again."
 
 
 def to_part(table: Table, format: str, *, semicolons: bool = False, header_line: int | None = None) -> Part:
@@ -85,6 +86,8 @@ def _lacking(table: Table, part: Part, id_key: str | None, line: int | None) -> 
         return (NotResults if table.rows == 1 and not id_field else InputError)(
             problem, fix=fix, path=part.path, line=line
         )
+    if (errors := _flags(table, names.ERROR, _is_error)) is not None and errors.any():
+        return table.file.error(*ONLY_AN_ERROR, line)
     return NotResults(f"no field holds a case id or a score {found}", fix=NEEDED, path=part.path, line=line)
 
 
