@@ -53,6 +53,7 @@ def measure_floor(
         results = read_runs(sources, replace(_options(policy, metrics, select, progress=progress), fields=()))
     elif len(runs) == 1 and isinstance(runs[0], Results):
         results = runs[0]
+        _refuse_late_options(results, id_field or select)
     else:
         raise ConfigError("runs that were read apart cannot be joined", fix="Pass their paths, or one `read` of all.")
     today = datetime.datetime.now(datetime.UTC).date()
@@ -82,6 +83,8 @@ def compare(
     """Judge a candidate against a baseline. The options are those of `flipgate compare`, and beat the config."""
     if (recheck_baseline is None) != (recheck_candidate is None):
         raise ConfigError("a recheck needs fresh runs of both arms", fix="Give the baseline's and the candidate's.")
+    for arm, own in (baseline, baseline_select), (candidate, candidate_select):
+        _refuse_late_options(arm, id_field or select or own)
     policy = load_policy(config, id_field=id_field, slice_by=_names(slice_by), cluster_by=cluster_by, claim=claim)
     stored = load_floor(floor, policy)
     for_baseline, for_candidate = (
@@ -134,6 +137,11 @@ def recheck_lines(report: Report) -> str:
 
 def _names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
+def _refuse_late_options(source: Source | Results, given: object) -> None:
+    if given and isinstance(source, Results):
+        raise ConfigError("results that are already read cannot take select or id_field", fix="Pass those to `read`.")
 
 
 def _results(source: Source | Results, options: ReadOptions) -> Results:

@@ -85,3 +85,8 @@ class Results:
     def stable_ids(self) -> Sequence[str]:
         """The names under which a floor knows these cases."""
         return self.ids if self.keys is None else self.keys
+
+
+def content_key(content: int) -> str:
+    """A case's name in `keys`."""
+    return f"{content:016x}"

@@ -157,3 +157,36 @@ def test_detectable_is_null_when_nothing_could_block(cases, blockable):
 def test_detectable_without_noise_is_where_seven_cases_break_four_times_in_five():
     drop = compare([1] * 500, [1] * 500).metrics[0].detectable
     assert stats.binom.sf(6, 500, drop) == pytest.approx(0.8, abs=0.01)
+
+
+def test_an_error_does_not_tip_a_vote():
+    rng = np.random.default_rng(0)
+    before, after = ((rng.random((500, 3)) < 0.8).astype(float) for _ in range(2))
+    after[:, 2] = np.nan
+    report = compare(before, after, config={"reduce": "majority"})
+    passes = [scores[:, :2].all(axis=1) for scores in (before, after)]
+    assert (report.metrics[0].worse, report.verdict) == ((passes[0] & ~passes[1]).sum(), "warn")
+
+
+@pytest.mark.parametrize("wild", [3e4, 1e9])
+def test_one_wild_score_does_not_hide_the_rest(wild):
+    before = [1 + case / 2500 for case in range(500)]
+    after = [wild] + [value + 0.8 for value in before[1:]]
+    report = compare(before, after, config={"metrics": {"score": {"direction": "lower"}}})
+    assert (report.verdict, report.metrics[0].worse) == ("block", 500)
+
+
+def test_a_score_with_no_end_can_always_fall_far_enough():
+    report = compare(LATENCY, LATENCY, config={"min_effect": 500, "metrics": {"score": {"direction": "lower"}}})
+    assert (report.verdict, report.metrics[0].detectable) == ("pass", pytest.approx(500, rel=0.01))
+
+
+def test_a_broken_run_of_the_baseline_is_named():
+    report = compare(np.column_stack([steady(), [0] * 500, steady()]), [0] * 500)
+    assert report.verdict == "warn"
+    assert "run 1 stands out" in report.findings[0].message
+
+
+def test_results_that_are_read_cannot_be_selected_from():
+    with pytest.raises(ConfigError, match="already read"):
+        compare(steady(), steady(), candidate_select={"model": "a"})

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from flipgate import api
 from flipgate.context import Context, Override
-from tests.evals import arm, compare, flipped, floor_of, levels, name, rerun, steady
+from tests.evals import arm, compare, flipped, floor_of, levels, name, rerun, steady, write
 
 FLOOR = floor_of(steady(), rerun())
 NOW = datetime.datetime.now(datetime.UTC)
@@ -180,3 +180,26 @@ def test_percentages_against_fractions_block(config):
 def test_a_setting_in_the_wrong_units_is_named(key, value):
     report = compare(steady(), flipped(steady(), 62), config={"metrics": {"score": {key: value}}})
     assert key in next(each.message for each in report.findings if each.code == "underpowered")
+
+
+def test_failing_rows_cannot_vanish_from_repeats(tmp_path):
+    baseline, ragged = write(tmp_path / "a.jsonl", [[1] * 3] * 500), [[1]] * 150 + [[1] * 3] * 350
+    report = api.compare(baseline, write(tmp_path / "b.jsonl", ragged), config={}, floor=False)
+    assert (levels(report), len(report.findings[0].ids)) == ({"unscored": "warn"}, 150)
+    assert api.compare(write(baseline, ragged), tmp_path / "b.jsonl", config={}, floor=False).verdict == "pass"
+
+
+def test_a_label_that_many_cases_share_does_not_pair_them():
+    labels = np.arange(500, dtype=np.uint64) % 2 + 1
+    relabelled = np.where(np.arange(500) < 40, 3 - labels, labels)
+    report = compare(arm(steady(), content=labels), arm(steady(), content=relabelled))
+    assert (levels(report), report.cases.changed) == ({"cases-changed": "warn"}, 40)
+
+
+def test_partial_credit_does_not_switch_critical_off():
+    assert levels(compare(steady(), [0, 0.5, *steady()[2:]], config={"critical": "case-0000"}))["critical-failed"]
+
+
+def test_a_floor_on_another_scale_is_stale():
+    floor = floor_of(100 * np.array(steady()), 100 * np.array(rerun()))
+    assert levels(compare(steady(), steady(), floor=floor))["floor-stale"] == "warn"

@@ -100,3 +100,16 @@ def test_a_stored_floor_of_version_1_opens(cli, tmp_path):
     report = compare(both, both, floor=None)
     assert [(each.floor.churn, each.floor.sigma) for each in report.metrics] == [(1, 1), (1, 1)]
     assert report.floor.tags == {"a": "b"}
+
+
+def test_a_floor_from_reordered_runs_knows_the_cases(cli, tmp_path):
+    inputs = [f"question {case}" for case in range(500)]
+    for name, scores, step in ("a", steady(), 1), ("b", rerun(), -1):
+        rows = [
+            {"id": n, "input": text, "score": score}
+            for n, (text, score) in enumerate(zip(inputs[::step], scores[::step], strict=True))
+        ]
+        (tmp_path / f"{name}.json").write_text(json.dumps(rows))
+    cli("floor", "a.json", "b.json")
+    report = flipgate.compare("a.json", "b.json")
+    assert (report.verdict, {each.history for each in report.metrics[0].moved}) == ("pass", {"flaky"})

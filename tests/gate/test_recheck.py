@@ -86,3 +86,19 @@ def test_nine_tenths_is_enough():
 def test_it_needs_both_arms():
     with pytest.raises(ConfigError, match="both arms"):
         compare(steady(), SUSPECT, recheck_candidate=fresh(steady()))
+
+
+@pytest.mark.parametrize(("errors", "level"), [(1, "note"), (9, "warn")])
+def test_errors_that_could_hide_the_drop_warn(errors, level):
+    erring = flipped(steady(), errors, to=None)
+    after = arm(np.column_stack([steady(), erring, erring]), source="fresh", only=LISTED)
+    assert levels(rechecked(after))["unscored"] == level
+
+
+def test_a_recheck_of_another_model_warns():
+    candidate = arm(SUSPECT, setup={"model": ["new"]})
+    assert levels(rechecked(fresh(steady(), setup={"model": ["old"]}), candidate=candidate))["setup-changed"] == "warn"
+
+
+def test_a_folder_that_holds_the_first_run_is_incomplete():
+    assert levels(rechecked(fresh(steady()), candidate=arm(SUSPECT, source="fresh/1.jsonl")))["incomplete"] == "block"

@@ -1,7 +1,7 @@
 """The floor in force for one metric, laid over the baseline's cases."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from flipgate.gate.history import spread_of, to_matrix
 from flipgate.gate.pairing import ABSENT, find
 from flipgate.gate.scale import Scale
 from flipgate.report import Noise
-from flipgate.results import Bools, Floats, Ints, Results
+from flipgate.results import Bools, Floats, Ints, Results, content_key
 from flipgate.stats.noise import Spread, measure_spread
 from flipgate.stats.samples import total
 
@@ -28,6 +28,8 @@ class CaseNoise:
     flip_rates: Floats
     churn: float
     drift: float
+    odd_run: str | None = None
+    """The baseline's run that stands out, which `flipgate floor` would have refused."""
 
     @property
     def known(self) -> Bools:
@@ -46,14 +48,23 @@ def noise_for(scale: Scale, baseline: Results, floor: Floor | None) -> CaseNoise
     if floor and (stored := floor.metrics.get(scale.name)) and stored.cases:
         spread = spread_of(scale.orient(to_matrix(list(stored.cases.values()), floor.runs)), scale.tolerance)
         if spread.known.any():
-            return _laid_over("stored", spread, find(baseline.stable_ids, list(stored.cases)))
+            return _laid_over("stored", spread, _rows_in(list(stored.cases), baseline))
     if len(baseline.runs) > 1:
         values = scale.orient(baseline.metrics[scale.name].values)
         cases = len(baseline.ids)
         spread = measure_spread(baseline.case, baseline.run, values, cases, len(baseline.runs), scale.tolerance)
         if spread.known.any():
-            return _laid_over("baseline-repeats", spread, np.arange(cases))
+            odd_run = None if spread.odd_run is None else baseline.runs[spread.odd_run]
+            return replace(_laid_over("baseline-repeats", spread, np.arange(cases)), odd_run=odd_run)
     return None
+
+
+def _rows_in(names: list[str], baseline: Results) -> Ints:
+    """A floor whose runs came in different orders names its cases by content, though one run alone does not."""
+    rows = find(baseline.stable_ids, names)
+    if baseline.content is None or (rows != ABSENT).any():
+        return rows
+    return find(list(map(content_key, baseline.content.tolist())), names)
 
 
 def _laid_over(source: Literal["stored", "baseline-repeats"], spread: Spread, rows: Ints) -> CaseNoise:

@@ -63,7 +63,14 @@ def _remedy(evidence: Evidence) -> str:
         return f"A tolerance of {scale.tolerance:g} hides every change in these scores."
     if scale.pass_at is not None and not evidence.baseline.values.any():
         return f"No case of the baseline passes at a pass_at of {scale.pass_at:g}."
-    return "`flipgate plan` shows what more cases or repeats would do."
+    return _odd_run(evidence) or "`flipgate plan` shows what more cases or repeats would do."
+
+
+def _odd_run(evidence: Evidence) -> str:
+    noise = evidence.track.noise
+    if noise is None or noise.odd_run is None:
+        return ""
+    return f"The baseline's run {clip(noise.odd_run)} stands out and widens the limit: replace it, or store a floor."
 
 
 def confirmed(first: Evidence, fresh: Rechecked) -> Finding:
@@ -90,7 +97,8 @@ def _doubt(each: Tested) -> str | None:
     if not evidence.matters(evidence.drop):
         return None
     if significant(each.p_adjusted, policy.alpha):
-        return f"That is unlikely to be chance, but inside the noise limit of {_limit(evidence)}."
+        inside = f"That is unlikely to be chance, but inside the noise limit of {_limit(evidence)}."
+        return f"{inside} {_odd_run(evidence)}".strip()
     # Slices get no second, looser level: theirs would double the warnings of an unchanged build.
     if not evidence.group and evidence.clears(evidence.drop, 0.5):
         return f"A block needs p ≤ {policy.alpha:g}."

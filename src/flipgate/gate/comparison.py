@@ -23,7 +23,11 @@ class Side:
 
     scores: Samples
     unscored: Ints
-    """Attempts."""
+    """Attempts, like `absent`."""
+    absent: Ints
+    """The rows that a case lacks, beside the arm's case that has most."""
+    in_run_order: Samples | None = None
+    """For votes."""
 
     @cached_property
     def present(self) -> Bools:
@@ -113,9 +117,13 @@ def side_of(results: Results, scale: Scale, origin: Ints, cases: int) -> Side:
     case = origin[results.case]
     present, unscored = scores.applies & (case != ABSENT), np.isnan(scores.values)
     scored = present & ~unscored
+    values, rows = scale.orient(scores.values[scored]), np.bincount(case[case != ABSENT], minlength=cases)
+    samples = Samples.group(case[scored], values, cases)
     return Side(
-        Samples.group(case[scored], scale.orient(scores.values[scored]), cases),
+        samples,
         np.bincount(case[present & unscored], minlength=cases),
+        (rows.max(initial=0) - rows) * samples.scored,
+        Samples(values[np.lexsort((results.run[scored], case[scored]))], samples.counts) if scale.votes else None,
     )
 
 

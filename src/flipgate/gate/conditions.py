@@ -49,6 +49,8 @@ def _cached(comparison: Comparison) -> Iterator[Finding]:
     }
     if places := [f"{cached:,} in {where}" for where, cached in attempts.items() if cached]:
         message = f"Answers were replayed from a cache, so they are not fresh attempts: {', '.join(places)}."
+        if any(_cached_attempts(arm) and len(arm.runs) > 1 for arm in (comparison.baseline, comparison.candidate)):
+            message += " Repeats that replay one answer count it several times, which can cause a false block."
         yield Finding(code="cached", level="note", message=message)
 
 
@@ -62,6 +64,8 @@ def _staleness(comparison: Comparison, floor: Floor, today: datetime.date) -> It
     for track in comparison.gated:
         if track.noise is None or track.noise.source != "stored":
             yield f"The floor has nothing on {clip(track.scale.name)}."
+        elif track.scale.unit_range and track.noise.variances.max() > 1:
+            yield f"The floor's scores on {clip(track.scale.name)} are on a larger scale than these."
         else:
             shares.append((int((track.noise.known & track.baseline.present).sum()), int(track.baseline.present.sum())))
     known, cases = min(shares, key=lambda share: share[0] / share[1], default=(0, 0))

@@ -28,6 +28,7 @@ def coverage(comparison: Comparison, census: Census, tested: Sequence[Tested]) -
         yield _hidden_by_errors(comparison, hidden)
     yield from _removed_and_changed(comparison, census, tested, errors_suffice=hidden is not None)
     yield from _unscored(comparison, tested, explained=bool(hidden or too_few))
+    yield from _absent_attempts(comparison, tested)
     yield from _added(comparison, census)
     if comparison.pairing.by_content:
         message = "Cases were paired by their content, since their ids are only positions or were reused."
@@ -161,6 +162,18 @@ def _unscored(comparison: Comparison, tested: Sequence[Tested], *, explained: bo
         message += f" If the candidate's had failed, {_would_regress(hidden)}"
     metric = (hidden.track if hidden else tracks[0]).scale.name
     yield Finding(code="unscored", level="warn" if hidden else "note", metric=metric, message=message, ids=ids)
+
+
+def _absent_attempts(comparison: Comparison, tested: Sequence[Tested]) -> Iterator[Finding]:
+    """Repeats may vary by case on purpose, so this speaks up only where lost rows could hide a regression."""
+    if hidden := what_if.hidden_regression(comparison, tested, what_if.absent_attempts_fail):
+        absent = hidden.track.candidate.absent
+        ids = comparison.ids(absent > 0)
+        message = (
+            f"Some of the candidate's runs lack rows: {count(int(absent.sum()), 'attempt')} at {some(ids)}. "
+            f"If they had failed, {_would_regress(hidden)}"
+        )
+        yield Finding(code="unscored", level="warn", metric=hidden.track.scale.name, message=message, ids=ids)
 
 
 def _added(comparison: Comparison, census: Census) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from flipgate.gate.census import Census, any_of
-from flipgate.gate.comparison import Comparison
+from flipgate.gate.comparison import Comparison, Side
 from flipgate.phrases import clip, count, some
 from flipgate.report import Finding
 from flipgate.results import Bools
@@ -19,17 +19,16 @@ def critical(comparison: Comparison, census: Census) -> Iterator[Finding]:
         return
     matches = {pattern: _matching(comparison, pattern) for pattern in patterns}
     chosen = any_of(comparison, matches.values())
-    tracks = [track for track in comparison.gated if track.scale.binary]
-    for track in tracks:
-        after = track.candidate.scores
-        passed = chosen & (track.baseline.scores.means > 0.5)
-        if ids := comparison.ids(passed & after.scored & (after.means < 0.5)):
+    # On a 0–1 scale with partial credit, the top is still a pass and the bottom a failure.
+    tracks = [track for track in comparison.gated if track.scale.unit_range]
+    passing = [(track, chosen & _mostly(track.baseline, track.scale.bottom + 1)) for track in tracks]
+    for track, passed in passing:
+        if ids := comparison.ids(passed & _mostly(track.candidate, track.scale.bottom)):
             name = track.scale.name
             message = f"{count(len(ids), 'critical case')} passed {clip(name)} in the baseline and failed: {some(ids)}."
             yield Finding(code="critical-failed", level="block", metric=name, message=message, ids=ids)
 
     # One case is too few for the statistics to miss, so a critical one could otherwise hide by going missing.
-    passing = [(track, chosen & (track.baseline.scores.means > 0.5)) for track in tracks]
     unseen = any_of(comparison, (passed & ~track.candidate.scores.scored for track, passed in passing))
     if ids := comparison.ids(unseen & ~census.removed):
         message = f"The candidate has no score for {count(len(ids), 'critical case')}: {some(ids)}."
@@ -38,12 +37,16 @@ def critical(comparison: Comparison, census: Census) -> Iterator[Finding]:
         message = f"The candidate lacks {count(len(ids), 'critical case')}: {some(ids)}."
         yield Finding(code="cases-removed", level="block", message=message, ids=ids)
 
-    if not tracks:
-        message = "`critical` has no effect, since no gated metric is pass/fail. Give one a `pass_at`."
+    if not any(track.scale.binary for track in tracks):
+        message = "No gated metric is pass/fail, so `critical` sees only a fall from 1 to 0. Give one a `pass_at`."
         yield Finding(code="critical-unmatched", level="note", message=message)
     elif unmatched := [pattern for pattern, cases in matches.items() if not cases.any()]:
         message = f"No case of the baseline matches these entries of `critical`: {some(unmatched)}."
         yield Finding(code="critical-unmatched", level="note", message=message)
+
+
+def _mostly(side: Side, score: float) -> Bools:
+    return np.asarray(side.scores.scored & (side.scores.medians == score))
 
 
 def _matching(comparison: Comparison, pattern: str) -> Bools:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from flipgate.gate.comparison import Comparison, Track
+from flipgate.gate.comparison import Comparison, Side, Track
 from flipgate.gate.groups import Group
 from flipgate.report import Noise
 from flipgate.results import Floats, Ints
@@ -29,11 +29,11 @@ class Evidence:
 
     @cached_property
     def baseline(self) -> Samples:
-        return self._reduced(self.track.baseline.scores.take(self.cases))
+        return self._reduced(self.track.baseline)
 
     @cached_property
     def candidate(self) -> Samples:
-        return self._reduced(self.track.candidate.scores.take(self.cases))
+        return self._reduced(self.track.candidate)
 
     @cached_property
     def differences(self) -> Floats:
@@ -100,9 +100,12 @@ class Evidence:
         """Whether the drop would block, if it were significant."""
         return self.clears(self.drop) and self.matters(self.drop)
 
-    def _reduced(self, samples: Samples) -> Samples:
-        if self.comparison.policy.reduce == "mean":
-            return samples
+    def _reduced(self, side: Side) -> Samples:
+        if side.in_run_order is None:
+            return side.scores.take(self.cases)
+        # A vote over fewer attempts passes less often, so one arm's error costs the other its last attempt.
+        voters = np.minimum(self.track.baseline.scores.counts, self.track.candidate.scores.counts)
+        samples = side.in_run_order.take(self.cases).first(voters[self.cases])
         # The median of a tied vote is a half, and a tie fails.
         return Samples.single(np.floor(samples.medians) if self.track.scale.binary else samples.medians)
 

@@ -20,7 +20,6 @@ from flipgate.results import Floats, Results
 from flipgate.stats.noise import Spread
 from flipgate.stats.samples import total
 
-DRIFT_REFUSED_AT = 0.01
 _FLAKIEST = 10
 _FIGURES = 10
 
@@ -46,8 +45,8 @@ def measure(
         spread = spread_of(scale.orient(raw), scale.tolerance)
         if gated:
             _require_scores(runs, name, spread)
-            if spread.drift_p <= DRIFT_REFUSED_AT and not allow_drift:
-                raise _drift_error(runs, scale, spread)
+            if spread.odd_run is not None and not allow_drift:
+                raise _drift_error(runs, scale, spread, spread.odd_run)
         measured[name] = _metric(runs, scale, raw, spread, gated=gated)
     if not measured:
         raise InputError("the runs have no scores", fix="Check that the eval ran.", path=runs.source)
@@ -92,10 +91,8 @@ def _require_scores(runs: Results, name: str, spread: Spread) -> None:
         )
 
 
-def _drift_error(runs: Results, scale: Scale, spread: Spread) -> DriftError:
+def _drift_error(runs: Results, scale: Scale, spread: Spread, odd: int) -> DriftError:
     totals = _totals(scale, spread)
-    # Of two runs, each is as far from the middle as the other: suspect the worse one.
-    odd = max(range(len(totals)), key=lambda run: (abs(totals[run] - float(np.median(totals))), -spread.totals[run]))
     others = [number(value) for run, value in enumerate(totals) if run != odd]
     return DriftError(
         f"run {clip(runs.runs[odd], 200)} stands out on {clip(scale.name)}: its total is {number(totals[odd])}, "

@@ -36,6 +36,9 @@ def pair_cases(baseline: Results, candidate: Results) -> Pairing:
         changed = _differ(baseline.content, candidate.content, partner)
         if by_content or changed.any():
             twins = _twins(baseline, candidate, np.where(changed, ABSENT, partner))
+            if not by_content:
+                # Ids that may be real yield only to content that names one case, which a label such as "yes" does not.
+                twins[_is_shared(baseline.content) | _is_shared(candidate.content)[twins]] = ABSENT
             found = twins != ABSENT
             by_content |= bool(found.any())
             partner = np.where(found, twins, np.where(np.isin(partner, twins), ABSENT, partner))
@@ -57,6 +60,11 @@ def find(wanted: Sequence[str], among: Sequence[str]) -> Ints:
 def _differ(before: Hashes, after: Hashes, partner: Ints) -> Bools:
     theirs = after[partner]
     return np.asarray((partner != ABSENT) & (before != theirs) & (before != 0) & (theirs != 0))
+
+
+def _is_shared(content: Hashes) -> Bools:
+    _, kind, copies = np.unique(content, return_inverse=True, return_counts=True)
+    return np.asarray(copies[kind] > 1)
 
 
 def _twins(baseline: Results, candidate: Results, settled: Ints) -> Ints:

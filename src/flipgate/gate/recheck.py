@@ -1,6 +1,6 @@
 """The recheck: which cases to run again, and what their fresh attempts say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Literal
@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from flipgate import phrases
+from flipgate.gate import what_if
 from flipgate.gate.comparison import Comparison, Side, has_metric, require_equal_votes, side_of
 from flipgate.gate.evidence import Evidence, Tested, significant
 from flipgate.gate.pairing import ABSENT, pair_cases
@@ -68,7 +69,7 @@ def apply(
 ) -> tuple[dict[str, Rechecked], list[Finding]]:
     """Test the fresh attempts alone: the first ones chose these cases, so reusing them would bias the test.
 
-    Returns the outcome by metric, or the findings that say why the recheck cannot be used.
+    Returns the outcome by metric, and findings on the fresh runs. There are no outcomes if those cannot be used.
     """
     require_equal_votes(baseline, candidate, comparison.policy)
     cases = len(advice.listed)
@@ -92,14 +93,48 @@ def apply(
                 f"The recheck scores {len(fresh[-1].cases):,} of the {phrases.count(wanted.sum(), 'listed case')} on "
                 f"{scale.name} in both arms, and needs {_LEAST_COVERED:.0%}. Run the rest too: "
                 f"{phrases.some(comparison.ids(wanted & ~track.paired))}."
+                + (" Ids are only positions, so select each arm's cases by content." * comparison.pairing.by_content)
             )
     if problems:
         return {}, [Finding(code="incomplete", level="block", message=problem) for problem in problems]
     adjusted = holm([evidence.p_value for evidence in fresh])
-    return {
+    outcomes = {
         first.track.scale.name: _outcome(first, evidence, p_adjusted)
         for first, evidence, p_adjusted in zip(advice.suspects, fresh, adjusted, strict=True)
-    }, []
+    }
+    return outcomes, [*_errors(advice, fresh, outcomes), *_other_setups(comparison, baseline, candidate)]
+
+
+def _errors(advice: Advice, fresh: Sequence[Evidence], outcomes: Mapping[str, Rechecked]) -> Iterator[Finding]:
+    """As in the first comparison, what is missing warns if it could hide a regression."""
+    for first, evidence in zip(advice.suspects, fresh, strict=True):
+        track, name = evidence.track, evidence.track.scale.name
+        lost = (track.candidate.unscored + track.candidate.absent + track.baseline.unscored > 0) | track.removed
+        if not (ids := first.comparison.ids(lost)):
+            continue
+        # Absent attempts take in the errors beside them, so only one of these two may apply.
+        errors = what_if.absent_attempts_fail if track.candidate.absent.any() else what_if.candidates_errors_fail
+        assumed = what_if.removed_cases_fail(what_if.unscored_cases_fail(errors(track)))
+        worst = Evidence(first.comparison, assumed, np.flatnonzero(assumed.paired & first.track.paired))
+        hides = outcomes[name].outcome != "confirmed" == _outcome(first, worst, worst.p_value).outcome
+        message = f"The recheck lacks scores for {phrases.count(len(ids), 'case')}: {phrases.some(ids)}."
+        if hides:
+            message += " If the candidate's had failed, it would have confirmed the drop. Run them again."
+        yield Finding(code="unscored", level="warn" if hides else "note", metric=name, message=message, ids=ids)
+
+
+def _other_setups(comparison: Comparison, baseline: Results, candidate: Results) -> Iterator[Finding]:
+    for arm, first, fresh in (
+        ("baseline", comparison.baseline, baseline),
+        ("candidate", comparison.candidate, candidate),
+    ):
+        for key, values in fresh.setup.items():
+            if first.setup.get(key) and (other := sorted(set(values) - set(first.setup[key]))):
+                message = (
+                    f"The {arm}'s {key} is {phrases.some(first.setup[key])}, but {phrases.some(other)} in its recheck. "
+                    "Check that the two rechecks are not swapped."
+                )
+                yield Finding(code="setup-changed", level="warn", message=message)
 
 
 def _origin(first: Results, fresh: Results, first_origin: Ints, listed: Bools) -> Ints:
@@ -114,13 +149,13 @@ def _side(fresh: Results, scale: Scale, origin: Ints, cases: int) -> Side:
     if has_metric(fresh, scale.name):
         return side_of(fresh, scale, origin, cases)
     nothing = np.zeros(cases, np.intp)
-    return Side(Samples(np.zeros(0), nothing), nothing)
+    return Side(Samples(np.zeros(0), nothing), nothing, nothing)
 
 
 def _staleness(first: Results, fresh: Results, origin: Ints) -> list[str]:
     problems = [f"The recheck in {fresh.source} is only part of a run. {gap}" for gap in fresh.gaps]
-    if PurePath(fresh.source) == PurePath(first.source):
-        problems.append(f"The recheck in {fresh.source} is the first run again. Run the listed cases afresh.")
+    if PurePath(first.source).is_relative_to(fresh.source):
+        problems.append(f"The recheck in {fresh.source} holds the first run again. Name only the fresh runs.")
     if fresh.cached is not None and (cached := int(fresh.cached[origin[fresh.case] != ABSENT].sum())):
         problems.append(
             f"The recheck in {fresh.source} has {phrases.count(cached, 'cached answer')}, which cannot confirm or "

@@ -33,6 +33,7 @@ class Scale:
     """Oriented."""
     tolerance: float
     min_effect: float
+    votes: bool
 
     @property
     def sign(self) -> int:
@@ -42,7 +43,9 @@ class Scale:
     @property
     def bottom(self) -> float:
         """Oriented. A graded score may fall below any that was seen, unless it is at the end of a 0–1 scale."""
-        return min(self.shown(0.0), self.shown(1.0)) if self.unit_range else self.worst - self.span
+        if self.unit_range:
+            return min(self.shown(0.0), self.shown(1.0))
+        return self.worst - self.span - 2 * (self.min_effect + self.tolerance)
 
     def orient(self, values: Floats) -> Floats:
         if self.pass_at is None:
@@ -91,8 +94,8 @@ def scale_of(name: str, arms: Sequence[Results], policy: Policy) -> Scale:
     """Every arm has the metric. Where they disagree on its direction, the first is right."""
     settings, first = policy.for_metric(name), arms[0].metrics[name]
     direction = settings.direction or first.direction
-    values = np.concatenate([arm.metrics[name].values for arm in arms])
-    values = values[~np.isnan(values)]
+    by_arm = [values[~np.isnan(values)] for values in (arm.metrics[name].values for arm in arms)]
+    values = np.concatenate(by_arm)
     binary = settings.pass_at is not None or all_binary(values)
     low, high = (0.0, 1.0) if binary else (float(values.min()), float(values.max()))
     size = max(-low, high)
@@ -103,8 +106,9 @@ def scale_of(name: str, arms: Sequence[Results], policy: Policy) -> Scale:
             path=" or ".join(arm.source for arm in arms),
         )
     unit_range = binary or (low >= 0 and high <= 1 and first.role != "cost")
-    # Where all scores are nearly equal, their range is itself rounding error.
-    usual_tolerance = _DEFAULT_TOLERANCE * max(high - low, size / 1000)
+    # The narrower arm counts, so that one wild score cannot hide the moves of the rest.
+    reach = 1.0 if binary else min(filter(None, map(_reach, by_arm)))
+    tolerance = _DEFAULT_TOLERANCE * reach if settings.tolerance is None else settings.tolerance
     return Scale(
         name=name,
         direction=direction,
@@ -113,9 +117,15 @@ def scale_of(name: str, arms: Sequence[Results], policy: Policy) -> Scale:
         unit_range=unit_range,
         span=1.0 if unit_range else max(high - low, size / 1000) if high > low else size,
         worst=low if binary or direction == "higher" else -high,
-        tolerance=(usual_tolerance if settings.tolerance is None else settings.tolerance) + size * _ROUNDING,
+        tolerance=tolerance + min(size, 1000 * reach) * _ROUNDING,
         min_effect=policy.min_effect if settings.min_effect is None else settings.min_effect,
+        votes=policy.reduce == "majority",
     )
+
+
+def _reach(values: Floats) -> float:
+    """Their range. Where all are nearly equal that is itself rounding error, and a share of their size stands in."""
+    return max(float(np.ptp(values)), float(np.abs(values).max()) / 1000) if len(values) else 0
 
 
 def _gated_by_default(arm: Results) -> list[str]:

@@ -21,12 +21,13 @@ def detectable_drop(evidence: Evidence) -> float | None:
     if not cases:
         return None
     alpha = comparison.policy.alpha / families(comparison) / max(len(comparison.gated), 1)
-    room = beyond(evidence.baseline.means - scale.bottom, scale.tolerance)
+    bottom = scale.bottom - (0 if scale.unit_range else 2 * evidence.floor.limit / cases)
+    room = beyond(evidence.baseline.means - bottom, scale.tolerance)
     most = total(room)
     if not (evidence.clears(most) and evidence.matters(most)):
         return None
     if evidence.cluster is not None or np.count_nonzero(room) < _SURELY_ENOUGH_CASES:
-        ruined = Samples(np.full(len(evidence.candidate.values), scale.bottom), evidence.candidate.counts)
+        ruined = Samples(np.full(len(evidence.candidate.values), bottom), evidence.candidate.counts)
         if not significant(evidence.p_of(evidence.baseline, ruined), alpha):
             return None
     return max(detectable(_design(evidence, alpha, most), most) / cases, scale.tolerance)

@@ -48,6 +48,14 @@ def candidates_errors_fail(track: Track) -> Track:
     return _with_worst(track, track.baseline.unscored * track.baseline.scores.scored, track.candidate.unscored)
 
 
+def absent_attempts_fail(track: Track) -> Track:
+    """In both arms, a case with fewer rows than others gets the worst score for the rest, as for its errors."""
+    if not track.candidate.absent.any():
+        return track
+    sides = track.baseline, track.candidate
+    return _with_worst(track, *(side.absent + side.unscored * side.scores.scored for side in sides))
+
+
 def removed_cases_fail(track: Track) -> Track:
     """Removed cases get the worst score, and changed ones are paired as they are."""
     if track.changed.any():
@@ -68,7 +76,13 @@ def _with_worst(track: Track, in_baseline: Ints, in_candidate: Ints) -> Track:
         return track
 
     def filled(side: Side, copies: Ints) -> Side:
-        return Side(side.scores.with_lowest(track.scale.worst, copies), np.maximum(side.unscored - copies, 0))
+        worst, ordered = track.scale.worst, side.in_run_order
+        return replace(
+            side,
+            scores=side.scores.with_lowest(worst, copies),
+            unscored=np.maximum(side.unscored - copies, 0),
+            in_run_order=None if ordered is None else ordered.with_lowest(worst, copies),
+        )
 
     return replace(track, baseline=filled(track.baseline, in_baseline), candidate=filled(track.candidate, in_candidate))
 

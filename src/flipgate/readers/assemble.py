@@ -13,10 +13,10 @@ from flipgate.phrases import clip, some
 from flipgate.readers.arms import Arm, Naming, Selectors
 from flipgate.readers.columns import index_names, join, take, take_scores
 from flipgate.readers.layout import lay_out
-from flipgate.readers.part import PLAIN_FORMATS, Part, content_key, number_twins
+from flipgate.readers.part import PLAIN_FORMATS, Part, number_twins
 from flipgate.readers.positions import Hints, refuse_shifted
 from flipgate.readers.values import counts_up
-from flipgate.results import Hashes, Ints
+from flipgate.results import Hashes, Ints, content_key
 
 
 def assemble(source: str, sets: Sequence[tuple[str, Sequence[Part]]], gaps: list[str], notes: list[str]) -> Arm:

@@ -66,10 +66,6 @@ class Part:
         return InputError(where + problem, fix=fix, path=self.path, line=line)
 
 
-def content_key(content: int) -> str:
-    return f"{content:016x}"
-
-
 def number_twins(ids: Sequence[str], keys: Sequence[str]) -> list[str]:
     """Tell apart cases that have the same content, by the order of their positions."""
     shared = {key for key, following in pairwise(sorted(keys)) if key == following}

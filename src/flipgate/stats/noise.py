@@ -11,6 +11,7 @@ from flipgate.stats.interval import cluster_sums
 from flipgate.stats.samples import Samples, all_binary, pooled_range, total, totals_by
 
 DRIFT_USED_AT = 0.05
+DRIFT_REFUSED_AT = 0.01
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,14 @@ class Spread:
     def drift_p(self) -> float:
         freedom = len(self.totals) - 1
         return float(special.chdtrc(freedom, freedom * self.dispersion))
+
+    @property
+    def odd_run(self) -> int | None:
+        """The run that stands out, if drift is beyond doubt. Of two, each is as far from the middle: the worse one."""
+        if self.drift_p > DRIFT_REFUSED_AT:
+            return None
+        distances = np.abs(self.totals - np.median(self.totals)).round(9)
+        return int(np.lexsort((self.totals, -distances))[0])
 
     @property
     def drift(self) -> float:

@@ -60,6 +60,12 @@ class Samples:
         shift = self._starts[cases] - (np.cumsum(counts) - counts)
         return Samples(self.values[np.repeat(shift, counts) + np.arange(counts.sum())], counts)
 
+    def first(self, counts: Ints) -> "Samples":
+        """That many of each case's scores, from the order in which they are held."""
+        case = np.repeat(np.arange(len(self)), self.counts)
+        kept = np.arange(len(case)) - self._starts[case] < counts[case]
+        return Samples.group(case[kept], self.values[kept], len(self))
+
     def with_lowest(self, value: float, copies: Ints) -> "Samples":
         """Give each case that many more attempts, at a value that none is below."""
         return Samples(np.insert(self.values, np.repeat(self._starts, copies), value), self.counts + copies)

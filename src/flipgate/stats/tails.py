@@ -15,6 +15,7 @@ from flipgate.results import Floats, Ints
 TIE = 1e-9
 """Sums that differ by less than this share of the largest outcome are equal."""
 
+_ROUNDING = 1e-13
 _LATTICE_CELLS = 1 << 22
 _ENUMERATED_TERMS = 64
 _ENUMERATED_SUMS = 1 << 14
@@ -60,6 +61,9 @@ def lattice_tail(terms: Terms, observed: float) -> float | None:
     if step is None:
         return None
     points = np.rint(gaps / step)
+    if (gaps[points == 0] > step * _ROUNDING).any():
+        # Beside one vast outcome the others are small, but not nothing.
+        return None
     widths = points.max(axis=1)
     largest = int(widths @ terms.copies)
     # By Hoeffding's inequality, under 1e-17 of the mass is further than this from the mean, so it may wrap around.

@@ -14,12 +14,12 @@ import numpy as np
 from flipgate.phrases import clip
 from flipgate.readers import limits
 from flipgate.readers.options import Reading
-from flipgate.readers.part import Group, Part, content_key, number_twins
+from flipgate.readers.part import Group, Part, number_twins
 from flipgate.readers.plain import names
 from flipgate.readers.scores import to_score
 from flipgate.readers.text import InputFile
 from flipgate.readers.values import ABSENT, dig, digest, field_value, is_plausible_field, label, squash
-from flipgate.results import Bools, Direction, Scores
+from flipgate.results import Bools, Direction, Scores, content_key
 
 _NOT_THERE = math.inf
 """Stands for a metric that does not apply, as no score is infinite."""

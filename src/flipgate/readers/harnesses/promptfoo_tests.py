@@ -13,10 +13,10 @@ import numpy as np
 from flipgate.phrases import clip
 from flipgate.readers.harnesses.attempts import Attempt, Attempts
 from flipgate.readers.options import Reading
-from flipgate.readers.part import Group, Part, content_key
+from flipgate.readers.part import Group, Part
 from flipgate.readers.text import InputFile
 from flipgate.readers.values import as_text, digest
-from flipgate.results import Ints
+from flipgate.results import Ints, content_key
 
 VERDICT = "success"
 _LABEL_CHARACTERS = 60
