@@ -95,14 +95,9 @@ class _Model:
         return power(self._design(repeats, cases), drop * cases)
 
     def on_traffic(self, repeats: int, cases: int, drop: float) -> float:
-        """Some cases break outright and the rest are untouched, so it is luck how many of them the eval holds."""
         if 0.5**cases > self.alpha:
             return 0
-        design = self._design(repeats, cases)
-        if repeats > 1:
-            luck = cases * drop * max(self.suite.span - drop, 0)
-            design = replace(design, units=cases, unit_variance=design.variance + luck)
-        return power(design, drop * cases)
+        return power(replace(self._design(repeats, cases), units=cases if repeats > 1 else None), drop * cases)
 
     def rechecked(self, cases: int, drop: float) -> tuple[float, float]:
         rule = recheck_power.Rule(

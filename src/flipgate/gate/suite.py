@@ -33,7 +33,6 @@ class Suite:
     drift: float = 1
     binary: bool = True
     unit_range: bool = True
-    span: float = 1
     step: float = 1
 
 
@@ -80,6 +79,5 @@ def measured_suite(floor: Floor, policy: Policy, metric: str | None) -> Suite:
         drift=spread.drift,
         binary=scale.binary,
         unit_range=scale.unit_range,
-        span=scale.span,
         step=step_of(scale, oriented[~np.isnan(oriented)]),
     )

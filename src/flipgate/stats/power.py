@@ -18,7 +18,8 @@ class Design:
 
     A drop is taken to fall evenly on the cases. On pass/fail, each passing attempt fails with the same chance; on
     a scale of a few levels, each attempt slips one level with the same chance; on a continuous score, every
-    attempt loses the same amount.
+    attempt loses the same amount. On traffic it is whole cases that fail or slip, and it is luck how many of them
+    the eval holds, which repeats cannot average out.
     """
 
     cases: int
@@ -36,8 +37,6 @@ class Design:
     """On pass/fail, the baseline's total."""
     units: float | None = None
     """How many cases or clusters a sign-flip test has, if there is one."""
-    unit_variance: float = 0
-    """The variance of the drop between those units, where the cases' own noise is not all of it."""
 
     @property
     def variance(self) -> float:
@@ -68,7 +67,8 @@ def power(design: Design, drop: float) -> float:
         chance, variance = _stepped_power(design, drop)
     if design.units is None:
         return chance
-    return min(chance, _t_power(design, drop, max(variance, design.unit_variance), design.units - 1))
+    luck = design.step * max(drop - drop**2 / (design.step * design.passes), 0) if design.step else 0
+    return min(chance, _t_power(design, drop, max(variance, design.variance + luck), design.units - 1))
 
 
 def _t_power(design: Design, drop: float, variance: float, freedom: float) -> float:
