@@ -1,12 +1,17 @@
 """A release gate for LLM evals that tells regressions from noise."""
 
-from flipgate.api import compare, measure_floor, read
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from flipgate.errors import ConfigError, DriftError, FlipgateError, InputError
-from flipgate.floor import Floor
-from flipgate.policy import Policy
-from flipgate.report import Report
-from flipgate.results import Results
 from flipgate.version import __version__
+
+if TYPE_CHECKING:
+    from flipgate.api import compare, measure_floor, read
+    from flipgate.floor import Floor
+    from flipgate.policy import Policy
+    from flipgate.report import Report
+    from flipgate.results import Results
 
 __all__ = [
     "ConfigError",
@@ -22,3 +27,14 @@ __all__ = [
     "measure_floor",
     "read",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """NumPy loads on first use, so that `__main__` can set the process up before it does."""
+    if name in __all__:
+        return getattr(import_module("flipgate.api"), name)
+    raise AttributeError(f"module 'flipgate' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -92,7 +92,7 @@ def to_scores(cells: Sequence[Any], comma_hint: bool = False) -> tuple[Floats, B
     kinds = set(map(type, cells))
     if kinds <= {int, float, bool, type(None)} or (kinds == {str} and not comma_hint and _many_numbers(cells)):
         with contextlib.suppress(ValueError, OverflowError):
-            values = np.array(cells, dtype=np.float64)
+            values = np.fromiter(cells, np.float64, len(cells))
             values[np.isinf(values)] = np.nan
             if not (np.abs(values) > SCORE_SIZE).any():
                 return values, np.ones(len(cells), dtype=np.bool_)
