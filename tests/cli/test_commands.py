@@ -165,7 +165,7 @@ def test_a_plain_compare_imports_nothing_heavy(files):
     result = process("-X", "importtime", "-m", "flipgate", "compare", "base.jsonl", "pass.jsonl", "--markdown", "r.md")
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
     assert "flipgate.api" in imported
-    assert not imported & {"scipy.stats", "requests", "jinja2", "defusedxml"}
+    assert not imported & {"scipy.stats", "requests", "jinja2", "defusedxml", "numpy.f2py.crackfortran"}
 
 
 def test_show(cli, files):
