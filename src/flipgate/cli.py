@@ -12,10 +12,8 @@ from flipgate.commands.init import init
 from flipgate.commands.output import complain
 from flipgate.commands.plan import plan
 from flipgate.commands.show import show
-from flipgate.errors import DriftError, FlipgateError
+from flipgate.errors import CANNOT_JUDGE, DriftError, FlipgateError
 from flipgate.version import __version__
-
-CANNOT_JUDGE = 2
 
 
 class _Gate(click.Group):

@@ -2,6 +2,9 @@
 
 from os import PathLike
 
+CANNOT_JUDGE = 2
+"""The exit code."""
+
 
 class FlipgateError(Exception):
     """Something the user can mend. It reads `path:line: what is wrong. How to fix it.`"""

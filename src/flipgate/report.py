@@ -226,4 +226,8 @@ class Report(Struct, frozen=True, kw_only=True):
         return document
 
     def to_json(self) -> str:
-        return json.format(json.encode(structs.replace(self, answers=UNSET))).decode() + "\n"
+        return as_json(structs.replace(self, answers=UNSET))
+
+
+def as_json(document: Struct) -> str:
+    return json.format(json.encode(document)).decode() + "\n"

@@ -90,3 +90,8 @@ class Results:
 def content_key(content: int) -> str:
     """A case's name in `keys`."""
     return f"{content:016x}"
+
+
+def flagged(flags: Bools | None) -> int | None:
+    """How many attempts have a flag, or None where the files do not say."""
+    return None if flags is None else int(flags.sum())

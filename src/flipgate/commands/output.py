@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TypedDict
 
 import click
-from msgspec import Struct, json
 
 from flipgate.errors import ConfigError
 from flipgate.files import write_text
@@ -52,10 +51,6 @@ class Outputs:
         capable = stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
         colour = not os.environ.get("NO_COLOR") and (capable or bool(os.environ.get("FORCE_COLOR")))
         return {"colour": colour, "width": min(shutil.get_terminal_size((100, 24)).columns, _WIDEST)}
-
-
-def as_json(document: Struct) -> str:
-    return json.format(json.encode(document)).decode() + "\n"
 
 
 def complain(message: str) -> None:

@@ -5,19 +5,18 @@ from collections.abc import Callable
 import click
 
 from flipgate.commands import options
-from flipgate.commands.output import Outputs, as_json
+from flipgate.commands.output import Outputs
 from flipgate.errors import ConfigError
 from flipgate.render.terminal import render_page
+from flipgate.report import as_json
 from flipgate.settings import load_floor, load_policy
 
 _MOST_CASES = 100_000_000
 
 
-def _number(
-    name: str, help: str, *, zero: bool = False, default: float | None = None
-) -> Callable[[options.Command], options.Command]:
+def _number(name: str, help: str, *, zero: bool = False) -> Callable[[options.Command], options.Command]:
     kind = click.FloatRange(min=0, min_open=not zero)
-    return click.option(name, type=kind, metavar="X", default=default, callback=options.finite, help=help)
+    return click.option(name, type=kind, metavar="X", callback=options.finite, help=help)
 
 
 @click.command()

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from flipgate import api
 from flipgate.commands import options
-from flipgate.commands.output import Outputs, as_json
+from flipgate.commands.output import Outputs
+from flipgate.report import as_json
 from flipgate.settings import load_policy
 
 

@@ -7,7 +7,7 @@ from flipgate.floor import Floor
 from flipgate.gate.comparison import Comparison
 from flipgate.phrases import clip, count, some
 from flipgate.report import Finding
-from flipgate.results import Results
+from flipgate.results import flagged
 
 _LEAST_KNOWN = 0.9
 _SETTINGS = {"max_tokens": "answer budget"}
@@ -37,19 +37,15 @@ def conditions(comparison: Comparison, today: datetime.date) -> Iterator[Finding
     yield from _cached(comparison)
 
 
-def _cached_attempts(results: Results) -> int:
-    return 0 if results.cached is None else int(results.cached.sum())
-
-
 def _cached(comparison: Comparison) -> Iterator[Finding]:
     attempts = {
-        "the baseline": _cached_attempts(comparison.baseline),
-        "the candidate": _cached_attempts(comparison.candidate),
+        "the baseline": flagged(comparison.baseline.cached),
+        "the candidate": flagged(comparison.candidate.cached),
         "the floor": comparison.floor.cached if comparison.floor else 0,
     }
     if places := [f"{cached:,} in {where}" for where, cached in attempts.items() if cached]:
         message = f"Answers were replayed from a cache, so they are not fresh attempts: {', '.join(places)}."
-        if any(_cached_attempts(arm) and len(arm.runs) > 1 for arm in (comparison.baseline, comparison.candidate)):
+        if any(flagged(arm.cached) and len(arm.runs) > 1 for arm in (comparison.baseline, comparison.candidate)):
             message += " Repeats that replay one answer count it several times, which can cause a false block."
         yield Finding(code="cached", level="note", message=message)
 

@@ -12,7 +12,7 @@ from flipgate.gate.evidence import Evidence, Tested
 from flipgate.gate.moved import list_moved
 from flipgate.gate.scale import Scale
 from flipgate.report import Arm, Metric, PerArm, Rechecked, RunRates, Runs, Slice, Table
-from flipgate.results import Bools, Ints, Results
+from flipgate.results import Ints, Results, flagged
 from flipgate.stats.interval import interval
 from flipgate.stats.permutation import mcnemar_p
 from flipgate.stats.samples import total, totals_by
@@ -53,16 +53,12 @@ def describe_arm(results: Results) -> Arm:
         cases=len(results.ids),
         runs=len(results.runs),
         attempts=len(results.case),
-        errors=_count(results.error) or 0,
-        truncated=_count(results.truncated),
-        cached=_count(results.cached),
+        errors=flagged(results.error) or 0,
+        truncated=flagged(results.truncated),
+        cached=flagged(results.cached),
         setup={setting: list(values) for setting, values in results.setup.items()},
         notes=list(results.notes),
     )
-
-
-def _count(flags: Bools | None) -> int | None:
-    return None if flags is None else int(flags.sum())
 
 
 def _slice(tested: Tested) -> Slice:

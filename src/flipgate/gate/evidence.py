@@ -104,8 +104,8 @@ class Evidence:
         if side.in_run_order is None:
             return side.scores.take(self.cases)
         # A vote over fewer attempts passes less often, so one arm's error costs the other its last attempt.
-        voters = np.minimum(self.track.baseline.scores.counts, self.track.candidate.scores.counts)
-        samples = side.in_run_order.take(self.cases).first(voters[self.cases])
+        before, after = (each.scores.counts[self.cases] for each in (self.track.baseline, self.track.candidate))
+        samples = side.in_run_order.take(self.cases).first(np.minimum(before, after))
         # The median of a tied vote is a half, and a tie fails.
         return Samples.single(np.floor(samples.medians) if self.track.scale.binary else samples.medians)
 

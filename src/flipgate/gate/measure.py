@@ -16,7 +16,7 @@ from flipgate.gate.history import spread_of, to_histories
 from flipgate.gate.scale import Scale, choose_metrics, scale_of
 from flipgate.phrases import clip, count, number, p_value, some
 from flipgate.policy import Policy
-from flipgate.results import Floats, Results
+from flipgate.results import Floats, Results, flagged
 from flipgate.stats.noise import Spread
 from flipgate.stats.samples import total
 
@@ -53,7 +53,7 @@ def measure(
     return Floor(
         created=today,
         runs=len(runs.runs),
-        cached=0 if runs.cached is None else int(runs.cached.sum()),
+        cached=flagged(runs.cached) or 0,
         setup={setting: list(values) for setting, values in runs.setup.items()},
         tags=dict(tags or {}),
         metrics=measured,

@@ -116,7 +116,7 @@ def _errors(advice: Advice, fresh: Sequence[Evidence], outcomes: Mapping[str, Re
         errors = what_if.absent_attempts_fail if track.candidate.absent.any() else what_if.candidates_errors_fail
         assumed = what_if.removed_cases_fail(what_if.unscored_cases_fail(errors(track)))
         worst = Evidence(first.comparison, assumed, np.flatnonzero(assumed.paired & first.track.paired))
-        hides = outcomes[name].outcome != "confirmed" == _outcome(first, worst, worst.p_value).outcome
+        hides = outcomes[name].outcome != "confirmed" and _outcome(first, worst, worst.p_value).outcome == "confirmed"
         message = f"The recheck lacks scores for {phrases.count(len(ids), 'case')}: {phrases.some(ids)}."
         if hides:
             message += " If the candidate's had failed, it would have confirmed the drop. Run them again."

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from flipgate import api
-from flipgate.errors import DriftError, FlipgateError
+from flipgate.errors import CANNOT_JUDGE, DriftError, FlipgateError
 from flipgate.github import rules, workspace
 from flipgate.github.client import Patience
 from flipgate.github.job import Job
@@ -17,8 +17,6 @@ from flipgate.policy import FLOOR_FILE
 from flipgate.readers.floor_file import dump_floor
 from flipgate.render.markdown import render_markdown_error, render_markdown_floor
 from flipgate.settings import refuse_misnamed_config
-
-CANNOT_JUDGE = 2
 
 
 def main(environ: Mapping[str, str], patience: Patience | None = None) -> int:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from flipgate import phrases
 from flipgate.policy import Policy
 from flipgate.render.text import printable
-from flipgate.results import Bools, Direction, Floats, Results, Role, Scores
+from flipgate.results import Direction, Floats, Results, Role, Scores, flagged
 
 SAMPLE = 5
 
@@ -75,17 +75,13 @@ def describe(results: Results, policy: Policy) -> Description:
         paired_by="id" if results.keys is None else "content",
         metrics=metrics,
         fields=[_field(name, values) for name, values in results.fields.items()],
-        errors=_count(results.error) or 0,
-        truncated=_count(results.truncated),
-        cached=_count(results.cached),
+        errors=flagged(results.error) or 0,
+        truncated=flagged(results.truncated),
+        cached=flagged(results.cached),
         setup={setting: list(values) for setting, values in results.setup.items()},
         gaps=list(results.gaps),
         notes=[*results.notes, *filter(None, (_difference(metric, results) for metric in metrics))],
     )
-
-
-def _count(flags: Bools | None) -> int | None:
-    return None if flags is None else int(flags.sum())
 
 
 def _metric(results: Results, name: str, scores: Scores, policy: Policy) -> ShownMetric:

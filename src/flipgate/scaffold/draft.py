@@ -4,11 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 
-from flipgate import phrases
+from flipgate import api, phrases
 from flipgate.errors import ConfigError
 from flipgate.files import write_text
 from flipgate.policy import Policy
-from flipgate.readers import ReadOptions, read_results
 from flipgate.scaffold import project
 from flipgate.scaffold.documents import FILES, Workflow, documents
 from flipgate.scaffold.harnesses import HARNESSES, PLAIN, Harness
@@ -24,9 +23,7 @@ def refuse_to_replace() -> None:
 
 
 def read_sample(source: str, policy: Policy, named: Sequence[str]) -> Sample:
-    select = {name: str(value) for name, value in policy.select.items()}
-    options = ReadOptions(policy.id_field, select, metrics=named, fields=policy.slice_fields or None, progress=True)
-    results = read_results(source, options)
+    results = api.read(source, config=policy, metrics=named, progress=True)
     for field in policy.slice_fields:
         if all(value is None for value in results.fields.get(field, ())):
             fix = f"`flipgate show {source}` lists the fields to slice by."

@@ -32,8 +32,10 @@ def default_branch() -> str:
         return remote.removeprefix("refs/remotes/origin/")
     # Not the current branch, which is likely to be the one that adds the gate.
     usual = _git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/main", "refs/heads/master").split()
+    if usual:
+        return usual[0]
     unborn = "" if _git("for-each-ref", "refs/heads") else _git("branch", "--show-current")
-    return usual[0] if usual else unborn or "main"
+    return unborn or "main"
 
 
 def installed_action() -> str:
