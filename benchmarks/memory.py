@@ -17,8 +17,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from flipgate.readers.harnesses.archive import open_archive
-from flipgate.readers.text import InputFile
+from flipgate.reading.harnesses.archive import open_archive
+from flipgate.reading.text import InputFile
 
 FIXTURES = Path(__file__).resolve().parent.parent / "tests/fixtures"
 MB = 1 << 20

@@ -12,7 +12,7 @@ from flipgate.floor import Floor
 from flipgate.gate.judge import judge, judge_alone
 from flipgate.gate.measure import measure
 from flipgate.policy import Claim, Policy
-from flipgate.readers import ReadOptions, Source, match_arms, match_recheck, read_results, read_runs
+from flipgate.reading import ReadOptions, Source, match_arms, match_recheck, read_results, read_runs
 from flipgate.report import Report, Verdict
 from flipgate.results import Results
 from flipgate.settings import Config, FloorSource, load_floor, load_policy

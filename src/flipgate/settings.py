@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from flipgate.errors import ConfigError
 from flipgate.floor import Floor
 from flipgate.policy import CONFIG_FILE, FLOOR_FILE, Policy
-from flipgate.readers.config import policy_from, read_config
-from flipgate.readers.floor_file import read_floor
+from flipgate.stored.config import policy_from, read_config
+from flipgate.stored.floor_file import read_floor
 
 Config = str | PathLike[str] | Policy | Mapping[str, Any] | None
 """A file, or its contents. None is flipgate.yml in the working directory, if it is there."""

@@ -17,7 +17,7 @@ from msgspec import structs
 from flipgate.cli import main
 from flipgate.floor import Floor, FloorMetric
 from flipgate.policy import Code, MetricPolicy, Policy
-from flipgate.readers.config import policy_from
+from flipgate.stored.config import policy_from
 from tests.evals import flipped, steady, write
 
 ROOT = Path(__file__).resolve().parents[2]

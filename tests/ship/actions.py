@@ -1,4 +1,4 @@
-"""Runs a workflow against the fake GitHub of tests/github. It models only as much of Actions as the recipes use.
+"""Runs a workflow against the fake GitHub of tests/hosts/github. It models only as much of Actions as the recipes use.
 
 Shell steps and flipgate really run, with no more than the job's permissions. Checkout and the two artifact actions
 are imitated, from their documentation.
@@ -16,8 +16,8 @@ from types import SimpleNamespace
 
 import yaml
 
-from tests.github.fake import FORK, REPO
-from tests.github.steps import Runner
+from tests.hosts.github.fake import FORK, REPO
+from tests.hosts.github.steps import Runner
 from tests.ship.helpers import ACTION, is_flipgate, tool
 
 DEFAULTS = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items() if name != "github-token"}

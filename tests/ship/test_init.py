@@ -14,8 +14,8 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from flipgate.policy import Policy
-from flipgate.readers.config import parse_config
 from flipgate.scaffold.harnesses import HARNESSES
+from flipgate.stored.config import parse_config
 from flipgate.version import __version__
 from tests.ship.helpers import RESULTS, ROOT, actionlint, check_names, is_flipgate, run, tool, zizmor
 

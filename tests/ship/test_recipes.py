@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.github.fake import FORK, FakeGitHub
-from tests.github.server import Server
+from tests.hosts.github.fake import FORK, FakeGitHub
+from tests.hosts.github.server import Server
 from tests.ship.actions import Actions, put
 from tests.ship.helpers import RESULTS, ROOT
 

@@ -8,8 +8,8 @@ from jsonschema import Draft202012Validator
 
 from flipgate import compare
 from flipgate.errors import ConfigError
-from flipgate.readers.config import parse_config
 from flipgate.schemas import TYPES, dump_schema
+from flipgate.stored.config import parse_config
 from tests.ship.helpers import RESULTS, ROOT
 
 

@@ -9,7 +9,7 @@ from flipgate import api
 from flipgate.commands import options
 from flipgate.commands.output import Outputs
 from flipgate.errors import ConfigError
-from flipgate.readers.sources import is_found_in
+from flipgate.reading.sources import is_found_in
 from flipgate.render.markdown import render_markdown
 from flipgate.render.terminal import render_terminal
 

@@ -10,10 +10,10 @@ from flipgate.commands import options
 from flipgate.commands.output import STDOUT, Outputs
 from flipgate.errors import ConfigError, FlipgateError
 from flipgate.policy import FLOOR_FILE, Policy
-from flipgate.readers.floor_file import dump_floor
 from flipgate.render.floor import floor_page
 from flipgate.render.terminal import render_page
 from flipgate.settings import load_policy
+from flipgate.stored.floor_file import dump_floor
 
 
 @click.command()

@@ -1,0 +1,1 @@
+"""The files that flipgate keeps for its users, in and out."""

@@ -1,0 +1,83 @@
+"""action.yml, the code and docs/action.md say the same."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from flipgate.hosts.github import archive
+from flipgate.hosts.github.baseline import WHOLE_LIST
+from flipgate.hosts.github.client import MIB, Patience
+from flipgate.hosts.github.comment import REMEMBERED_BLOCKS
+from flipgate.hosts.github.inputs import DEFAULTS, MAX_DEPTH, Inputs
+from flipgate.hosts.github.publish import BLANK_OUTPUTS, REPORT_FOLDER
+from flipgate.hosts.github.repository import PAGE_SIZE
+from flipgate.reading.limits import ARCHIVE_RATIO
+from tests.hosts.github.steps import BAD
+from tests.hosts.github.test_calls import LIMIT
+
+ROOT = Path(__file__).resolve().parents[3]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
+MANUAL = (ROOT / "docs/action.md").read_text(encoding="utf-8")
+DECLARED = {name: spec["default"] for name, spec in ACTION["inputs"].items() if "default" in spec}
+
+
+def table(heading):
+    """The second cell of each row, by the name in the first."""
+    section = MANUAL.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return {name: cell.strip() for name, cell in re.findall(r"^\| `([a-z-]+)` \|([^|]*)\|", section, re.MULTILINE)}
+
+
+def test_the_defaults_are_those_of_action_yml():
+    assert DEFAULTS | {"github-token": "${{ github.token }}"} == DECLARED
+
+
+def test_the_code_reads_exactly_the_declared_inputs():
+    asked = set()
+
+    class Spy(dict):
+        def get(self, key, default=None):
+            asked.add(key)
+            return default
+
+    for name, member in vars(Inputs).items():
+        if isinstance(member, property):
+            getattr(Inputs(Spy()), name)
+    assert asked == {f"INPUT_{name.upper()}" for name in ACTION["inputs"]}
+
+
+def test_the_manual_lists_every_input_with_its_default():
+    assert table("Inputs") == {name: f"`{DECLARED[name]}`" if name in DECLARED else "" for name in ACTION["inputs"]}
+
+
+def test_the_outputs_are_declared_set_and_listed():
+    assert ACTION["outputs"].keys() == BLANK_OUTPUTS.keys() == table("Outputs").keys()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        f"from 0 to {MAX_DEPTH}.",
+        f"`{REPORT_FOLDER}/`",
+        f"{archive.MAX_DOWNLOAD_BYTES / MIB / 1024:g} GiB and {archive.MAX_MEMBERS:,} files",
+        f"{archive.MAX_UNPACKED_BYTES / MIB / 1024:g} GiB unpacked",
+        f"over {ARCHIVE_RATIO} times and past {archive.RATIO_FROM_BYTES // MIB} MiB",
+        f"the last {REMEMBERED_BLOCKS} pairs",
+        f"at most {LIMIT} calls",
+        f"over {WHOLE_LIST} artifacts",
+        f"the newest {PAGE_SIZE} of them",
+        f"after {Patience.timeout} seconds of silence, and is tried up to {Patience.attempts} times",
+        f"have taken {Patience.budget} seconds",
+    ],
+)
+def test_the_manuals_limits_are_the_codes(words):
+    assert words in " ".join(MANUAL.split())
+
+
+def test_the_manuals_step_blocks_a_regression_with_the_inputs_that_a_runner_passes(github, run, pull):
+    [step] = yaml.safe_load(MANUAL.split("```yaml")[1].split("```")[0])
+    inputs = dict.fromkeys(ACTION["inputs"], "") | DECLARED | step["with"]
+    del inputs["github-token"]
+    files = {f"{inputs['candidate']}results.jsonl": BAD}
+    assert run(github.push_to(pull), files=files, **inputs).problems == ["regression"]

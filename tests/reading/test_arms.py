@@ -1,0 +1,119 @@
+"""Files, folders and globs as runs and shards."""
+
+import os
+import sys
+import threading
+
+import pytest
+
+import flipgate
+from flipgate.errors import InputError
+from flipgate.reading import text
+from tests.reading.helpers import FIXTURES, attempts, moves, refusal, scores, write
+
+
+def sheet(name, **scores):
+    return write(name, "id,score\n" + "".join(f"{id},{score}\n" for id, score in scores.items()))
+
+
+def test_files_with_other_cases_are_shards_and_with_the_same_are_repeats():
+    sheet("arm/run1/x.csv", a=1, b=0)
+    sheet("arm/run1/y.csv", c=1)
+    assert scores("arm") == {"a": 1, "b": 0, "c": 1}
+    sheet("arm/run2/x.csv", a=0, b=0)
+    sheet("arm/run2/y.csv", c=1)
+    expected = {"a": [1, 0], "b": [0, 0], "c": [1, 1]}
+    assert attempts(flipgate.read("arm")) == attempts(flipgate.read("arm/**/*.csv")) == expected
+
+
+def test_a_run_column_makes_repeats_equal_or_not():
+    path = write("r.csv", "id,run,score\na,10,0\na,2,1\nb,2,1\n")
+    assert attempts(flipgate.read(path)) == {"a": [1, 0], "b": [1]}
+
+
+def test_shards_that_overlap_are_refused():
+    sheet("arm/x.csv", a=1, b=1, c=1)
+    sheet("arm/y.csv", d=1, e=1, c=1)
+    assert "y.csv:4: the id c is also in" in str(refusal("arm"))
+
+
+def test_other_files_in_a_folder_are_passed_over_but_broken_results_are_not():
+    sheet("arm/results.csv", a=1)
+    write("arm/summary.json", {"accuracy": 1.0, "n": 1})
+    assert "summary.json" in flipgate.read("arm").notes[0]
+    write("arm/more.jsonl", '{"id": "b", "score": 1}\n{"id": "c", "sc')
+    assert refusal("arm").line == 2
+
+
+def test_a_folder_of_several_kinds_is_refused():
+    assert "different kinds" in str(
+        refusal([FIXTURES / "deepeval/baseline.json", FIXTURES / "promptfoo/baseline.json"])
+    )
+
+
+def test_one_file_is_not_two_runs():
+    with pytest.raises(InputError, match="named as two runs"):
+        flipgate.measure_floor(sheet("r.csv", a=1), "./r.csv")
+
+
+def test_numbers_for_ids_pair_by_input_after_a_shuffle():
+    for name, order in (("runs/a.jsonl", "wxyz"), ("runs/b.jsonl", "zwxy")):
+        write(name, [{"id": n, "input": given, "score": given == "w"} for n, given in enumerate(order)])
+    assert moves(flipgate.compare("runs/a.jsonl", "runs/b.jsonl")) == (4, 0, 0)
+    assert sorted(attempts(flipgate.read("runs")).values()) == [[0, 0], [0, 0], [0, 0], [1, 1]]
+
+
+def test_repeats_must_be_of_the_same_cases():
+    rows = [{"id": "a", "run": run, "input": given, "score": 1} for run, given in enumerate("xy")]
+    assert "r.jsonl:2: the case a has another input" in str(refusal(write("r.jsonl", rows)))
+
+
+def test_a_pipe():
+    os.mkfifo("pipe")
+    threading.Thread(target=sheet, args=["pipe"], kwargs={"a": 1}, daemon=True).start()
+    assert scores("pipe") == {"a": 1}
+
+
+@pytest.mark.parametrize("name", ["inspect/baseline.eval", "promptfoo/extra/edges.jsonl", "pytest-junit/baseline.xml"])
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_big_file_has_a_progress_bar_only_on_a_terminal(monkeypatch, capsys, name, terminal):
+    monkeypatch.setattr(text, "PROGRESS_BYTES", 1000)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    flipgate.read(FIXTURES / name, progress=True)
+    shown = capsys.readouterr()
+    assert ("100%" in shown.err if terminal else not shown.err) and not shown.out
+
+
+@pytest.mark.parametrize("name", ["2.jsonl", "2.json", "2.csv", "2.xml"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Traceback (most recent call last):\n",
+        'Traceback:\n  File "a.py", line 3\nKeyError\n',
+        '{"error": "rate limit"}',
+    ],
+)
+def test_what_a_crashed_run_left_in_a_folder_is_not_passed_over(name, content):
+    sheet("arm/1.csv", a=1)
+    write(f"arm/{name}", content)
+    assert refusal("arm").path.endswith(name)
+
+
+def test_flipgates_own_documents_are_never_results(cli):
+    sheet("arm/1.csv", a=1, b=0)
+    sheet("arm/2.csv", a=1, b=1)
+    cli("compare", "arm", "arm", "--json", "arm/report.json")
+    cli("show", "arm", "--json", "arm/shown.json")
+    cli("floor", "arm", "-o", "arm/floor.json")
+    cli("plan", "--floor", "arm/floor.json", "--json", "arm/plan.json")
+    assert attempts(flipgate.read("arm")) == {"a": [1, 1], "b": [0, 1]}
+    for name in ("report", "shown", "floor", "plan"):
+        assert "flipgate's own" in str(refusal(f"arm/{name}.json"))
+
+
+def test_columns_beside_the_score():
+    row = {"score": 1, "build": 1041, "http_status": 200, "lang": "no", "word_count": 9, "hallucinated": 0, "tone": 4}
+    results = flipgate.read(write("r.json", [{"id": "a", **row}]))
+    gated = {name: each.direction for name, each in results.metrics.items() if each.role == "score"}
+    assert gated == {"score": "higher", "hallucinated": "lower", "tone": "higher"}
+    assert "hallucinated, tone" in results.notes[0]
