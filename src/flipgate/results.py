@@ -16,6 +16,12 @@ Hashes = NDArray[np.uint64]
 Direction = Literal["higher", "lower"]
 Role = Literal["verdict", "score", "cost"]
 """A harness's own verdict is gated by default, or else every score. Time, cost and token counts never are."""
+Reason = Literal["format", "config", "name", "values"]
+"""What decided something about a field."""
+FieldRole = Literal[
+    "id", "run", "score", "cost", "number", "input", "expected", "answer", "reason", "status", "setting", "tag", "text"
+]
+"""What a field of a file is read as. A `number` is watched but not gated, and `text` is not used."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,32 @@ class Scores:
     role: Role = "score"
     stated: float | None = None
     """The mean that the file itself states, if it has one."""
+    direction_from: Literal["format", "name", "guess"] = "format"
+    """`name` is for plain names, such as accuracy. The config, where it gives a direction, beats all three."""
+
+
+@dataclass(frozen=True)
+class FieldUse:
+    """How one field of the files was read."""
+
+    name: str
+    role: FieldRole
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Facts of a fixed size about each attempt's text, kept even when the text is not. Zero means unknown or none."""
+
+    length: NDArray[np.uint32]
+    """Of the answer, in characters. `Results.answer` tells an empty answer from one that was not recorded."""
+    is_json: Bools
+    opening: Hashes
+    """Of the answer's first words."""
+    failure: Hashes
+    """Of the assertion that failed."""
+    error: Hashes
+    """Of the error's text."""
 
 
 @dataclass(frozen=True)
@@ -72,14 +104,37 @@ class Results:
     truncated: Bools | None = None
     cached: Bools | None = None
     answer: Hashes | None = None
+    """Of the exact answer. An empty answer has a digest too."""
     outputs: Sequence[str | None] | None = None
+    """The exact answer, clipped. Kept only on request, like `reasons`, `failures` and `errors`."""
 
     setup: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """Sorted distinct values of `model`, `judge` and `max_tokens`, for those that the files name."""
+    """Sorted distinct values of `model`, `served_model`, `judge` and `max_tokens`, for those that the files name."""
     gaps: Sequence[str] = ()
     """Sentences that say why the files are only part of a run. Any makes a comparison `incomplete`."""
     notes: Sequence[str] = ()
     """Sentences on how the files were read, such as why a mean differs from the stated one."""
+
+    expected: Sequence[str | None] | None = None
+    """Per case: the expected answer. Kept only on request."""
+    reasons: Sequence[str | None] | None = None
+    """Per attempt: why the grader gave its score."""
+    failures: Sequence[str | None] | None = None
+    """Per attempt: the assertions that failed, one on each line."""
+    errors: Sequence[str | None] | None = None
+    """Per attempt: the error's text."""
+    marks: Marks | None = None
+
+    numbers: Mapping[str, Scores] = field(default_factory=dict)
+    """Fields of numbers or verdicts that are no metrics, such as counters. They are watched, and never gated."""
+    account: Sequence[FieldUse] = ()
+    """Every field of the files."""
+    prompts: Sequence[str] = ()
+    """The distinct prompt templates or system messages. Kept only on request."""
+    settings: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Sorted distinct values of the other settings that the files name, such as `temperature`."""
+    commits: Sequence[str] = ()
+    """The distinct commits that the files say they were made at."""
 
     @property
     def stable_ids(self) -> Sequence[str]:
