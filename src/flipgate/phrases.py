@@ -40,3 +40,8 @@ def some(names: Sequence[str], most: int = 5) -> str:
     """`a, b, c and 12 more`."""
     shown = ", ".join(clip(name) for name in names[:most])
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def encodable(text: str) -> str:
+    """Spell out lone surrogates, which no UTF-8 encoder takes."""
+    return text.encode(errors="backslashreplace").decode()

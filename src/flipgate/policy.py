@@ -8,6 +8,7 @@ from flipgate.results import Direction
 
 Level = Literal["note", "warn", "block"]
 Claim = Literal["cases", "traffic"]
+Harness = Literal["promptfoo", "inspect", "pytest", "deepeval", "lm-eval"]
 Code = Literal[
     "regression",
     "slice-regression",
@@ -18,7 +19,13 @@ Code = Literal[
     "critical-failed",
     "no-baseline",
     "overridden",
+    "baseline-moved",
+    "traded",
     "possible-regression",
+    "case-broken",
+    "more-errors",
+    "direction-assumed",
+    "creep",
     "blocked-earlier",
     "behaviour-shift",
     "truncation",
@@ -31,6 +38,7 @@ Code = Literal[
     "override-refused",
     "policy-changed",
     "improvement",
+    "ungated-moved",
     "metric-added",
     "cached",
     "floor-missing",
@@ -43,6 +51,16 @@ Code = Literal[
 
 CONFIG_FILE = "flipgate.yml"
 FLOOR_FILE = "flipgate-floor.json"
+HISTORY_FILE = "flipgate-history.json"
+
+Effect = Annotated[float, Meta(ge=0)] | Annotated[str, Meta(pattern=r"^([0-9]+\.?[0-9]*|\.[0-9]+) ?%$")]
+"""A mean drop: a number in score units, or a share of the baseline's mean, such as `10%`."""
+
+
+def in_score_units(effect: Effect, baseline_mean: float) -> float:
+    if isinstance(effect, str):
+        return float(effect.removesuffix("%")) / 100 * abs(baseline_mean)
+    return effect
 
 
 class MetricPolicy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -58,12 +76,28 @@ class MetricPolicy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         Annotated[float, Meta(ge=0)] | None,
         Meta(description="A case that moves by no more than this has not moved. By default 1e-4 of the range."),
     ] = None
-    min_effect: Annotated[
-        Annotated[float, Meta(ge=0)] | None, Meta(description="Replaces the top-level min_effect for this metric.")
-    ] = None
+    min_effect: Annotated[Effect | None, Meta(description="Replaces the top-level min_effect for this metric.")] = None
+    unscored: Annotated[list[float], Meta(description="Scores that mean that the judge failed, such as -1.")] = []
     gate: Annotated[
         bool | None, Meta(description="Whether the metric can block. A metric that is not gated is only shown.")
     ] = None
+
+
+class RunPolicy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How `flipgate run` runs the eval."""
+
+    command: Annotated[
+        str | list[str] | None,
+        Meta(description="One attempt at each case: a shell line, or a program and its arguments."),
+    ] = None
+    harness: Annotated[
+        Harness | None, Meta(description="The harness that the command runs. By default it is recognised from it.")
+    ] = None
+    setup: Annotated[str | list[str] | None, Meta(description="A command that prepares the base's checkout.")] = None
+    timeout: Annotated[
+        Annotated[float, Meta(gt=0)] | None, Meta(description="The seconds that one call of the command may take.")
+    ] = None
+    max_extra: Annotated[float, Meta(ge=0, description="The most extra calls, in whole runs of one arm.")] = 8
 
 
 class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -73,7 +107,9 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         0.01
     )
     warn_alpha: Annotated[float, Meta(gt=0, lt=1, description="The level for possible-regression.")] = 0.05
-    min_effect: Annotated[float, Meta(ge=0, description="The smallest mean drop that matters, in score units.")] = 0
+    min_effect: Annotated[
+        Effect, Meta(description="The smallest mean drop that matters: in score units, or a share such as 10%.")
+    ] = 0
     min_paired: Annotated[
         float, Meta(ge=0, le=1, description="The share of the baseline's cases that each arm must score.")
     ] = 0.9
@@ -87,6 +123,9 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Meta(description="A drop must clear three standard deviations of the noise, or the whole churn."),
     ] = "spread"
     floor_max_age_days: Annotated[int, Meta(ge=0, description="An older floor is floor-stale.")] = 90
+    creep_since: Annotated[
+        str | None, Meta(description="The commit or date from which main's history is searched for creep.")
+    ] = None
     id_field: Annotated[str | None, Meta(description="The field, or dotted path, that names a case.")] = None
     select: Annotated[
         dict[str, str | int | float | bool], Meta(description="Keep only the rows with these field values.")
@@ -98,6 +137,7 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = []
     levels: Annotated[dict[Code, Level], Meta(description="Another level for any finding.")] = {}
     metrics: Annotated[dict[str, MetricPolicy], Meta(description="Settings by metric name.")] = {}
+    run: Annotated[RunPolicy, Meta(description="How `flipgate run` runs the eval.")] = RunPolicy()
 
     @property
     def slice_fields(self) -> list[str]:

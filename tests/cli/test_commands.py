@@ -174,7 +174,7 @@ def test_show(cli, files):
 
 
 def test_a_misnamed_config_is_not_ignored(cli, files):
-    (files / "flipgate.yaml").write_text("min_effect: 2%")
+    (files / "flipgate.yaml").write_text("alpha: 2%")
     arguments = ["compare", "base.jsonl", "pass.jsonl"]
     assert "Rename it to flipgate.yml" in cli(*arguments).stderr
     assert "2% is 0.02" in cli(*arguments, "--config", "flipgate.yaml").stderr

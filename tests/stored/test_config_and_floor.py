@@ -4,7 +4,7 @@ import pytest
 
 import flipgate
 from flipgate.errors import ConfigError, InputError
-from flipgate.policy import MetricPolicy, Policy
+from flipgate.policy import MetricPolicy, Policy, RunPolicy
 from flipgate.stored.config import parse_config
 from flipgate.stored.floor_file import dump_floor, parse_floor
 from tests.reading.helpers import write
@@ -41,6 +41,24 @@ def test_a_config(encoding):
     )
 
 
+def test_text_stays_text_and_numbers_are_read_however_they_are_spelled():
+    text = (
+        "alpha: .02\nwarn_alpha: +1E-1\nfloor_max_age_days: 030\nmin_effect: 2.5%\ncreep_since: 0012e45\n"
+        "run: {command: [sleep, 010, on], timeout: 60., max_extra: 0}\n"
+        "metrics:\n  null: {unscored: [-1, 99], min_effect: 0.5, gate: ON}\n"
+    )
+    assert config(text) == Policy(
+        alpha=0.02,
+        warn_alpha=0.1,
+        floor_max_age_days=30,
+        min_effect="2.5%",
+        creep_since="0012e45",
+        run=RunPolicy(command=["sleep", "010", "on"], timeout=60, max_extra=0),
+        metrics={"null": MetricPolicy(unscored=[-1, 99], min_effect=0.5, gate=True)},
+    )
+    assert config("creep_since: 2026-03-01").creep_since == "2026-03-01"
+
+
 def test_an_empty_config_is_the_defaults():
     assert config("") == config("# nothing yet\n") == Policy()
 
@@ -60,6 +78,12 @@ def test_an_empty_config_is_the_defaults():
         ),
         ("\nalpha: 5", "flipgate.yml:2: alpha cannot be 5. Expected a number < 1.0."),
         ("min_effect: 1e999", "flipgate.yml:1: min_effect is not finite"),
+        ("min_effect: -5%", "flipgate.yml:1: min_effect cannot be '-5%'. Write a drop in score units"),
+        ("metrics:\n  tone: {unscored: [nan]}", "flipgate.yml:2: metrics.tone.unscored is not finite"),
+        ("run:\n  comand: x", "flipgate.yml:2: unknown key comand in run. Did you mean command?"),
+        ("run:\n  harness: jest", "flipgate.yml:2: run.harness cannot be 'jest'. Use one of promptfoo, inspect"),
+        ("alpha: !!python/object/apply:os.getpid []", "flipgate.yml:1: invalid YAML"),
+        ("a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(30)), "100,000"),
         ("alpha: 0.1\nalpha: 0.2", "flipgate.yml:2: the key alpha appears twice"),
         ("alpha:0.1", "the config is not a set of keys"),
         ("metrics:\n\ttone:", "flipgate.yml:2: invalid YAML"),

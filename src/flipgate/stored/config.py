@@ -1,26 +1,24 @@
 """Reading flipgate.yml, with errors that name the line and the nearest known key."""
 
+import contextlib
 import difflib
 import math
 import re
 from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import msgspec
 import yaml
 
 from flipgate.errors import ConfigError, InputError
 from flipgate.phrases import clip
-from flipgate.policy import Code, Level, MetricPolicy, Policy
+from flipgate.policy import Code, Level, MetricPolicy, Policy, RunPolicy
 from flipgate.reading import limits
 from flipgate.reading.text import InputFile
-from flipgate.reading.values import encodable
+from flipgate.stored.yaml_text import Keys, parse_yaml
 
-Keys = tuple[str, ...]
-
-MOST_VALUES = 100_000
-"""After aliases are expanded."""
+Section = TypeVar("Section", MetricPolicy, RunPolicy)
 
 
 def read_config(path: str | PathLike[str]) -> Policy:
@@ -40,80 +38,8 @@ def _parse(name: str, data: bytes | None) -> Policy:
         text = InputFile(name, data=data).whole(limits.CONFIG_BYTES)
     except InputError as error:
         raise ConfigError(error.problem, fix=error.fix, path=error.path, line=error.line) from error
-    document = _Document(name)
-    try:
-        settings = document.load(text)
-    except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        line = None if mark is None else mark.line + 1
-        fix = "Indent with spaces, and put quotes around a value that starts with * or holds a colon."
-        raise ConfigError(f"invalid YAML: {error.problem}", fix=fix, path=name, line=line) from error
-    except (yaml.YAMLError, ValueError) as error:
-        raise ConfigError("invalid YAML", fix="Check it for control characters and bad escapes.", path=name) from error
-    return _Checker(name, document.lines).policy({} if settings is None else settings)
-
-
-class _Document:
-    """YAML as plain values, with the line of each key. Scalars follow YAML 1.2, so `no` and `007` stay text."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.lines: dict[Keys, int] = {}
-        self._values = 0
-
-    def load(self, text: str) -> Any:
-        depth = 0
-        # The scanner slows down with depth, so depth is checked as it goes.
-        for event in yaml.parse(text, Loader=yaml.SafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > limits.NESTING:
-                raise self._too_big()
-        node = yaml.compose(text, Loader=yaml.SafeLoader)
-        return None if node is None else self._value(node, (), 0)
-
-    def _too_big(self) -> ConfigError:
-        problem = f"the config has more than {MOST_VALUES:,} values or {limits.NESTING} levels, aliases included"
-        return ConfigError(problem, fix="Write the settings out plainly.", path=self.name)
-
-    def _value(self, node: yaml.Node, keys: Keys, depth: int) -> Any:
-        self._values += 1
-        if self._values > MOST_VALUES or depth > limits.NESTING:
-            raise self._too_big()
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, keys, depth + 1)
-        if isinstance(node, yaml.SequenceNode):
-            return [self._value(item, keys, depth + 1) for item in node.value]
-        text = encodable(node.value)
-        return text if getattr(node, "style", None) else _scalar(text, keys)
-
-    def _mapping(self, node: yaml.MappingNode, keys: Keys, depth: int) -> dict[str, Any]:
-        merged: dict[str, Any] = {}
-        own: dict[str, Any] = {}
-        for key_node, value_node in node.value:
-            line = key_node.start_mark.line + 1
-            if not isinstance(key_node, yaml.ScalarNode):
-                raise ConfigError("a key is not a name", fix="Write `key: value`.", path=self.name, line=line)
-            key = encodable(key_node.value)
-            if key in own:
-                raise ConfigError(f"the key {clip(key)} appears twice", fix="Remove one.", path=self.name, line=line)
-            if key == "<<" and not key_node.style and isinstance(value_node, yaml.MappingNode):
-                merged |= self._value(value_node, keys, depth)
-            else:
-                self.lines[(*keys, key)] = line
-                own[key] = self._value(value_node, (*keys, key), depth)
-        return merged | own
-
-
-def _scalar(text: str, keys: Keys) -> object:
-    if text in ("", "~", "null", "Null", "NULL"):
-        return None
-    if keys and keys[0] in ("select", "critical", "slice_by", "cluster_by", "id_field", "floor"):
-        return text
-    if text.lower() in ("true", "yes", "on", "false", "no", "off"):
-        return text.lower() in ("true", "yes", "on")
-    if re.fullmatch(r"[-+]?[0-9]{1,18}", text):
-        return int(text)
-    return float(text) if re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text) else text
+    settings, lines = parse_yaml(text, name)
+    return _Checker(name, lines).policy({} if settings is None else settings)
 
 
 class _Checker:
@@ -129,19 +55,22 @@ class _Checker:
                 self._check(level, Level, ("levels", code))
         if "metrics" in settings:
             metrics = self._mapping(settings["metrics"], ("metrics",))
-            settings["metrics"] = {name: self._metric(name, value) for name, value in metrics.items()}
+            settings["metrics"] = {
+                name: self._section(value, MetricPolicy, ("metrics", name)) for name, value in metrics.items()
+            }
+        if "run" in settings:
+            settings["run"] = self._section(settings["run"], RunPolicy, ("run",))
         return Policy(**self._checked(settings, Policy, ()))
 
-    def _metric(self, name: str, value: object) -> MetricPolicy:
-        keys = ("metrics", name)
-        settings = self._settings({} if value is None else value, keys, MetricPolicy.__struct_fields__)
-        return MetricPolicy(**self._checked(settings, MetricPolicy, keys))
+    def _section(self, value: object, shape: type[Section], keys: Keys) -> Section:
+        settings = self._settings({} if value is None else value, keys, shape.__struct_fields__)
+        return shape(**self._checked(settings, shape, keys))
 
     def _error(self, keys: Keys, problem: str, fix: str) -> ConfigError:
         return ConfigError(problem, fix=fix, path=self.name, line=self.lines.get(keys))
 
     def _mapping(self, value: object, keys: Keys) -> dict[str, Any]:
-        if isinstance(value, MetricPolicy):
+        if isinstance(value, msgspec.Struct):
             return msgspec.structs.asdict(value)
         if not isinstance(value, Mapping):
             what = ".".join(keys) or "the config"
@@ -168,18 +97,46 @@ class _Checker:
         return {key: self._check(value, types[key], (*keys, key)) for key, value in settings.items()}
 
     def _check(self, value: object, shape: Any, keys: Keys) -> Any:
-        name = ".".join(keys)
-        if isinstance(value, float) and not math.isfinite(value):
+        """YAML's scalars arrive as text, and stay text wherever the key takes text."""
+        with contextlib.suppress(msgspec.ValidationError):
+            if _is_finite(value):
+                return msgspec.convert(value, shape)
+        name, value = ".".join(keys), _from_text(value)
+        if not _is_finite(value):
             raise self._error(keys, f"{name} is not finite", "Write a plain number.")
         try:
             return msgspec.convert(value, shape)
         except msgspec.ValidationError as error:
             shown = f"cannot be {clip(repr(value), 40)}" if isinstance(value, str | int | float) else "is wrong"
-            choices = _choices(shape)
-            fix = f"Use one of {', '.join(choices)}." if choices else f"{_in_words(str(error))}."
-            if isinstance(value, str) and value.endswith("%"):
-                fix = "Write a fraction: 2% is 0.02."
-            raise self._error(keys, f"{name} {shown}", fix) from error
+            raise self._error(keys, f"{name} {shown}", _fix(keys[-1], value, shape, error)) from error
+
+
+def _from_text(value: object) -> object:
+    """The number or the true/false that a text spells, if it does."""
+    if isinstance(value, list):
+        return [_from_text(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    for number in int, float:
+        with contextlib.suppress(ValueError):
+            return number(value)
+    return yaml.SafeLoader.bool_values.get(value.lower(), value)
+
+
+def _is_finite(value: object) -> bool:
+    if isinstance(value, list):
+        return all(map(_is_finite, value))
+    return not isinstance(value, float) or math.isfinite(value)
+
+
+def _fix(key: str, value: object, shape: Any, error: msgspec.ValidationError) -> str:
+    if choices := _choices(shape):
+        return f"Use one of {', '.join(choices)}."
+    if key == "min_effect":
+        return "Write a drop in score units, such as 0.02, or a share of the baseline's mean, such as 10%."
+    if isinstance(value, str) and value.endswith("%"):
+        return "Write a fraction: 2% is 0.02."
+    return f"{_in_words(str(error))}."
 
 
 def _choices(shape: Any) -> list[str]:
