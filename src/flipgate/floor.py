@@ -9,7 +9,7 @@ from flipgate.results import Direction
 
 FLOOR_VERSION = 1
 
-History = Annotated[str, Meta(pattern=r"^[01-]*$")] | list[float | None]
+StoredScores = Annotated[str, Meta(pattern=r"^[01-]*$")] | list[float | None]
 """A case's raw score in each run: `"110-1"` where every score is 0 or 1, else a list. `-` or null is no score."""
 
 
@@ -46,7 +46,7 @@ class FloorMetric(Struct, frozen=True, kw_only=True):
     sources: NoiseSources
     flakiest: list[str] = []
     """The few cases that vary most."""
-    cases: dict[str, History]
+    cases: dict[str, StoredScores]
 
 
 class Floor(Struct, frozen=True, kw_only=True):

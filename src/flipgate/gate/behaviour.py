@@ -25,18 +25,18 @@ Test = tuple[float, Finding]
 
 def behaviour(comparison: Comparison, tested: Sequence[Tested], improved: Collection[str | None]) -> list[Finding]:
     tests = list(_truncation(comparison))
-    for evidence in (each.evidence for each in tested if each.evidence.track.gated and not each.evidence.group):
-        tests += [*_shift(evidence, improved=evidence.track.scale.name in improved), *_noisier(evidence)]
+    for evidence in (each.evidence for each in tested if each.evidence.metric.gated and not each.evidence.slice):
+        tests += [*_shift(evidence, improved=evidence.metric.name in improved), *_noisier(evidence)]
     adjusted = holm([p_value for p_value, _ in tests])
     return [finding for (_, finding), p_value in zip(tests, adjusted, strict=True) if significant(p_value, ALPHA)]
 
 
 def _shift(evidence: Evidence, *, improved: bool) -> Iterator[Test]:
-    track, noise, name = evidence.track, evidence.track.noise, evidence.track.scale.name
+    metric, noise, name = evidence.metric, evidence.metric.noise, evidence.metric.name
     if noise is None:
         return
     cases = evidence.cases[noise.known[evidence.cases]]
-    before, after = track.baseline.scores.take(cases), track.candidate.scores.take(cases)
+    before, after = metric.baseline.scores.take(cases), metric.candidate.scores.take(cases)
     p_value = shift_p(before, after, _expected(evidence, noise, cases))
     message = (
         f"On {clip(name)}, {moves(evidence)}. The arms disagree more than the floor explains: between two identical "
@@ -46,15 +46,15 @@ def _shift(evidence: Evidence, *, improved: bool) -> Iterator[Test]:
 
 
 def _noisier(evidence: Evidence) -> Iterator[Test]:
-    track, noise, name = evidence.track, evidence.track.noise, evidence.track.scale.name
+    metric, noise, name = evidence.metric, evidence.metric.noise, evidence.metric.name
     if noise is None:
         return
-    cases = np.flatnonzero(track.paired & noise.known & (track.candidate.scores.counts > 1))
+    cases = np.flatnonzero(metric.paired & noise.known & (metric.candidate.scores.counts > 1))
     if not len(cases):
         return
-    after = track.candidate.scores.take(cases)
+    after = metric.candidate.scores.take(cases)
     p_value = noisier_p(after, _expected(evidence, noise, cases))
-    varying = int((after.highest - after.lowest > track.scale.tolerance).sum())
+    varying = int((after.highest - after.lowest > metric.scale.tolerance).sum())
     message = (
         f"On {clip(name)}, the candidate's own repeats disagree more than the floor's runs did. They differ on "
         f"{count(varying, 'case')}. Check its temperature, its seed and its judge."
@@ -63,7 +63,7 @@ def _noisier(evidence: Evidence) -> Iterator[Test]:
 
 
 def _expected(evidence: Evidence, noise: CaseNoise, cases: Ints) -> Expected:
-    cluster, tolerance = evidence.comparison.cluster, evidence.track.scale.tolerance
+    cluster, tolerance = evidence.comparison.cluster, evidence.metric.scale.tolerance
     return Expected(
         noise.variances[cases], noise.attempts[cases], tolerance, None if cluster is None else cluster[cases]
     )

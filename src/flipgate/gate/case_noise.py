@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from flipgate.floor import Floor
-from flipgate.gate.history import spread_of, to_matrix
+from flipgate.gate.floor_scores import spread_of, to_matrix
 from flipgate.gate.pairing import ABSENT, find
 from flipgate.gate.scale import Scale
 from flipgate.report import Noise

@@ -21,11 +21,11 @@ class Census:
 
 
 def take_census(comparison: Comparison) -> Census:
-    tracks, pairing = comparison.gated, comparison.pairing
+    metrics, pairing = comparison.gated, comparison.pairing
     gone = pairing.partner == ABSENT
-    before = any_of(comparison, (track.baseline.present for track in tracks))
-    after = any_of(comparison, (track.candidate.present for track in tracks))
-    paired = any_of(comparison, (track.paired for track in tracks))
+    before = any_of(comparison, (metric.baseline.present for metric in metrics))
+    after = any_of(comparison, (metric.candidate.present for metric in metrics))
+    paired = any_of(comparison, (metric.paired for metric in metrics))
     wholly_removed = gone | (before & ~after)
     changed = pairing.changed & ~wholly_removed
     new = np.append(np.flatnonzero(pairing.origin == ABSENT), pairing.partner[after & ~before & ~changed])
@@ -36,7 +36,7 @@ def take_census(comparison: Comparison) -> Census:
         changed=int(changed.sum()),
         unscored=int((before & after & ~paired & ~changed).sum()),
     )
-    removed = gone | any_of(comparison, (track.removed for track in tracks))
+    removed = gone | any_of(comparison, (metric.removed for metric in metrics))
     return Census(counts, removed, changed, sorted(comparison.candidate.ids[case] for case in new.tolist()))
 
 

@@ -12,19 +12,19 @@ UNDERPOWERED_OVER = 0.2
 
 
 def regressions(tested: Sequence[Tested]) -> Iterator[Finding]:
-    regressed = {each.evidence.track.scale.name for each in tested if each.regressed and not each.evidence.group}
-    for each in sorted(tested, key=lambda each: each.p_adjusted if each.evidence.group else 0):
+    regressed = {each.evidence.metric.name for each in tested if each.regressed and not each.evidence.slice}
+    for each in sorted(tested, key=lambda each: each.p_adjusted if each.evidence.slice else 0):
         evidence = each.evidence
         if each.regressed:
             noise = f", beyond the noise limit of {_limit(evidence)}" if evidence.floor.limit else ""
-            code: Code = "slice-regression" if evidence.group else "regression"
+            code: Code = "slice-regression" if evidence.slice else "regression"
             yield _finding(code, "block", evidence, f"{_drop(each)}{noise}.")
-        elif evidence.track.scale.name not in regressed and (doubt := _doubt(each)):
+        elif evidence.metric.name not in regressed and (doubt := _doubt(each)):
             yield _finding("possible-regression", "warn", evidence, f"{_drop(each)}. {doubt}")
 
 
 def improvements(tested: Sequence[Tested]) -> Iterator[Finding]:
-    metrics = [each.evidence for each in tested if each.evidence.track.gated and not each.evidence.group]
+    metrics = [each.evidence for each in tested if each.evidence.metric.gated and not each.evidence.slice]
     if not metrics:
         return
     comparison = metrics[0].comparison
@@ -41,8 +41,8 @@ def improvements(tested: Sequence[Tested]) -> Iterator[Finding]:
 
 
 def underpowered(tested: Sequence[Tested], detectable: Mapping[str, float | None]) -> Iterator[Finding]:
-    for evidence in (each.evidence for each in tested if each.evidence.track.gated and not each.evidence.group):
-        scale = evidence.track.scale
+    for evidence in (each.evidence for each in tested if each.evidence.metric.gated and not each.evidence.slice):
+        scale = evidence.metric.scale
         drop = detectable[scale.name]
         if drop is None:
             reach = "no drop, however large, could have been blocked"
@@ -56,7 +56,7 @@ def underpowered(tested: Sequence[Tested], detectable: Mapping[str, float | None
 
 def _remedy(evidence: Evidence) -> str:
     """A setting in the wrong units switches the gate off, and more cases would not help."""
-    scale = evidence.track.scale
+    scale = evidence.metric.scale
     if scale.unit_range and scale.min_effect > UNDERPOWERED_OVER:
         return f"min_effect is {scale.min_effect:g}, in score units: 2 points would be 0.02."
     if scale.tolerance >= scale.span:
@@ -67,7 +67,7 @@ def _remedy(evidence: Evidence) -> str:
 
 
 def _odd_run(evidence: Evidence) -> str:
-    noise = evidence.track.noise
+    noise = evidence.metric.noise
     if noise is None or noise.odd_run is None:
         return ""
     return f"The baseline's run {clip(noise.odd_run)} stands out and widens the limit: replace it, or store a floor."
@@ -92,7 +92,7 @@ def cleared(first: Evidence, fresh: Rechecked) -> Finding:
 def _doubt(each: Tested) -> str | None:
     """Why a drop that did not block still deserves a look, if it does."""
     evidence, policy = each.evidence, each.evidence.comparison.policy
-    if not (evidence.track.gated and significant(each.p_adjusted, max(policy.alpha, policy.warn_alpha))):
+    if not (evidence.metric.gated and significant(each.p_adjusted, max(policy.alpha, policy.warn_alpha))):
         return None
     if not evidence.matters(evidence.drop):
         return None
@@ -100,14 +100,14 @@ def _doubt(each: Tested) -> str | None:
         inside = f"That is unlikely to be chance, but inside the noise limit of {_limit(evidence)}."
         return f"{inside} {_odd_run(evidence)}".strip()
     # Slices get no second, looser level: theirs would double the warnings of an unchanged build.
-    if not evidence.group and evidence.clears(evidence.drop, 0.5):
+    if not evidence.slice and evidence.clears(evidence.drop, 0.5):
         return f"A block needs p ≤ {policy.alpha:g}."
     return None
 
 
 def _drop(each: Tested) -> str:
     evidence = each.evidence
-    way = "drop" if evidence.track.scale.sign > 0 else "rise"
+    way = "drop" if evidence.metric.scale.sign > 0 else "rise"
     size = per_case(evidence, evidence.drop)
     return f"On {subject(evidence)}, {moves(evidence)}: a {way} of {size} (p = {p_value(each.p_adjusted)})"
 
@@ -117,5 +117,5 @@ def _limit(evidence: Evidence) -> str:
 
 
 def _finding(code: Code, level: Level, evidence: Evidence, message: str) -> Finding:
-    name = evidence.group.name if evidence.group else None
-    return Finding(code=code, level=level, metric=evidence.track.scale.name, slice=name, message=message)
+    name = evidence.slice.name if evidence.slice else None
+    return Finding(code=code, level=level, metric=evidence.metric.name, slice=name, message=message)

@@ -9,7 +9,7 @@ import numpy as np
 from flipgate.errors import ConfigError
 from flipgate.floor import Floor
 from flipgate.gate.case_noise import CaseNoise, noise_for
-from flipgate.gate.groups import Group, clusters_of, slices_of
+from flipgate.gate.groups import SliceCases, clusters_of, slices_of
 from flipgate.gate.pairing import ABSENT, Pairing, pair_cases
 from flipgate.gate.scale import Scale, choose_metrics, scale_of
 from flipgate.policy import Policy
@@ -18,7 +18,7 @@ from flipgate.stats.samples import Samples
 
 
 @dataclass(frozen=True)
-class Side:
+class ArmScores:
     """One arm's oriented scores on one metric, by baseline case."""
 
     scores: Samples
@@ -35,15 +35,19 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Track:
+class PairedMetric:
     """One metric that both arms have."""
 
     scale: Scale
     gated: bool
-    baseline: Side
-    candidate: Side
+    baseline: ArmScores
+    candidate: ArmScores
     changed: Bools
     noise: CaseNoise | None
+
+    @property
+    def name(self) -> str:
+        return self.scale.name
 
     @cached_property
     def paired(self) -> Bools:
@@ -62,15 +66,15 @@ class Comparison:
     policy: Policy
     floor: Floor | None
     pairing: Pairing
-    metrics: dict[str, bool]
+    is_gated: dict[str, bool]
     """Every metric shown, in either arm, and whether it is gated."""
-    tracks: list[Track]
-    slices: list[Group]
+    metrics: list[PairedMetric]
+    slices: list[SliceCases]
     cluster: Ints | None
 
     @property
-    def gated(self) -> list[Track]:
-        return [track for track in self.tracks if track.gated]
+    def gated(self) -> list[PairedMetric]:
+        return [metric for metric in self.metrics if metric.gated]
 
     @property
     def about_traffic(self) -> bool:
@@ -99,9 +103,9 @@ def line_up(
     for name, gated in metrics.items():
         if has_metric(baseline, name) and has_metric(candidate, name):
             scale = scale_of(name, [baseline, candidate], policy)
-            before = side_of(baseline, scale, np.arange(cases), cases)
-            after = side_of(candidate, scale, pairing.origin, cases)
-            tracks.append(Track(scale, gated, before, after, pairing.changed, noise_for(scale, baseline, floor)))
+            before = arm_scores(baseline, scale, np.arange(cases), cases)
+            after = arm_scores(candidate, scale, pairing.origin, cases)
+            tracks.append(PairedMetric(scale, gated, before, after, pairing.changed, noise_for(scale, baseline, floor)))
     slices = slices_of(policy.slice_fields, baseline, candidate, pairing)
     cluster = clusters_of(policy.cluster_by, baseline, candidate, pairing) if policy.cluster_by else None
     return Comparison(baseline, candidate, policy, floor, pairing, metrics, tracks, slices, cluster)
@@ -111,7 +115,7 @@ def has_metric(results: Results, name: str) -> bool:
     return name in results.metrics and bool(results.metrics[name].applies.any())
 
 
-def side_of(results: Results, scale: Scale, origin: Ints, cases: int) -> Side:
+def arm_scores(results: Results, scale: Scale, origin: Ints, cases: int) -> ArmScores:
     """`origin` gives the baseline case for each of the arm's cases, or ABSENT to leave it out."""
     scores = results.metrics[scale.name]
     case = origin[results.case]
@@ -119,7 +123,7 @@ def side_of(results: Results, scale: Scale, origin: Ints, cases: int) -> Side:
     scored = present & ~unscored
     values, rows = scale.orient(scores.values[scored]), np.bincount(case[case != ABSENT], minlength=cases)
     samples = Samples.group(case[scored], values, cases)
-    return Side(
+    return ArmScores(
         samples,
         np.bincount(case[present & unscored], minlength=cases),
         (rows.max(initial=0) - rows) * samples.scored,

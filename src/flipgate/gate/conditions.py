@@ -16,17 +16,17 @@ Setup = Mapping[str, Sequence[str]]
 
 
 def conditions(comparison: Comparison, today: datetime.date) -> Iterator[Finding]:
-    floor, tracks = comparison.floor, comparison.gated
+    floor, metrics = comparison.floor, comparison.gated
     if floor and (reasons := list(_staleness(comparison, floor, today))):
         message = f"{' '.join(reasons)} It was still applied. Measure it again with `flipgate floor`."
         yield Finding(code="floor-stale", level="warn", message=message)
-    if floor is None and any(track.noise is None for track in tracks):
+    if floor is None and any(metric.noise is None for metric in metrics):
         message = (
             "There is no noise floor, so the test alone decides, and whole runs that drift can cause a false block. "
             "Measure one from five runs with `flipgate floor`."
         )
         yield Finding(code="floor-missing", level="note", message=message)
-    if quiet := [track.scale.name for track in tracks if track.noise and not track.noise.churn]:
+    if quiet := [metric.name for metric in metrics if metric.noise and not metric.noise.churn]:
         message = (
             f"No case differed between the floor's runs on {some(quiet)}. Either the system is deterministic, or a "
             "response cache was replayed."
@@ -57,13 +57,15 @@ def _staleness(comparison: Comparison, floor: Floor, today: datetime.date) -> It
     setup = {**{key: [value] for key, value in floor.tags.items()}, **floor.setup}
     yield from _differences(setup, comparison.baseline.setup, "floor", "baseline")
     shares = []
-    for track in comparison.gated:
-        if track.noise is None or track.noise.source != "stored":
-            yield f"The floor has nothing on {clip(track.scale.name)}."
-        elif track.scale.unit_range and track.noise.variances.max() > 1:
-            yield f"The floor's scores on {clip(track.scale.name)} are on a larger scale than these."
+    for metric in comparison.gated:
+        if metric.noise is None or metric.noise.source != "stored":
+            yield f"The floor has nothing on {clip(metric.name)}."
+        elif metric.scale.unit_range and metric.noise.variances.max() > 1:
+            yield f"The floor's scores on {clip(metric.name)} are on a larger scale than these."
         else:
-            shares.append((int((track.noise.known & track.baseline.present).sum()), int(track.baseline.present.sum())))
+            shares.append(
+                (int((metric.noise.known & metric.baseline.present).sum()), int(metric.baseline.present.sum()))
+            )
     known, cases = min(shares, key=lambda share: share[0] / share[1], default=(0, 0))
     if known < _LEAST_KNOWN * cases - 1e-9:
         yield f"The floor knows {known:,} of the baseline's {count(cases, 'case')}."

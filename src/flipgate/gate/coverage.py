@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from flipgate.gate import what_if
 from flipgate.gate.census import Census, any_of
-from flipgate.gate.comparison import Comparison, Track, has_metric
+from flipgate.gate.comparison import Comparison, PairedMetric, has_metric
 from flipgate.gate.evidence import Evidence, Tested
 from flipgate.gate.wording import moves, subject
 from flipgate.phrases import clip, count, some
@@ -24,7 +24,7 @@ def coverage(comparison: Comparison, census: Census, tested: Sequence[Tested]) -
     too_few = [finding for track in comparison.gated if (finding := _too_few(comparison, track))]
     hidden = what_if.hidden_regression(comparison, tested, what_if.unscored_cases_fail)
     yield from too_few
-    if hidden and all(finding.metric != hidden.track.scale.name for finding in too_few):
+    if hidden and all(finding.metric != hidden.metric.name for finding in too_few):
         yield _hidden_by_errors(comparison, hidden)
     yield from _removed_and_changed(comparison, census, tested, errors_suffice=hidden is not None)
     yield from _unscored(comparison, tested, explained=bool(hidden or too_few))
@@ -42,7 +42,7 @@ def gaps(results: Results, arm: str) -> Iterator[Finding]:
 
 
 def _one_sided_metrics(comparison: Comparison) -> Iterator[Finding]:
-    for name, gated in comparison.metrics.items():
+    for name, gated in comparison.is_gated.items():
         before, after = has_metric(comparison.baseline, name), has_metric(comparison.candidate, name)
         if before and not after and gated:
             message = (
@@ -80,7 +80,7 @@ def _percentages(scores: Scores) -> bool:
     return scores.role != "cost" and not outside and bool(2 * (scores.values >= 10).sum() > (scores.values > 0).sum())
 
 
-def _too_few(comparison: Comparison, track: Track) -> Finding | None:
+def _too_few(comparison: Comparison, track: PairedMetric) -> Finding | None:
     wanted, name = track.baseline.present, track.scale.name
     cases, needed = int(wanted.sum()), comparison.policy.min_paired
     for arm, side in (("baseline", track.baseline), ("candidate", track.candidate)):
@@ -109,7 +109,7 @@ def _id_hint(comparison: Comparison) -> str:
 
 
 def _hidden_by_errors(comparison: Comparison, hidden: Evidence) -> Finding:
-    name = hidden.track.scale.name
+    name = hidden.metric.name
     track = next(track for track in comparison.gated if track.scale.name == name)
     ids = comparison.ids(track.candidate.present & ~track.candidate.scores.scored)
     message = (
@@ -136,7 +136,7 @@ def _removed_and_changed(
             return Finding(code=code, level="warn", message=message, ids=ids)
         assumed = ["missing cases had failed"] * bool(removed) + ["changed cases were compared anyway"] * bool(changed)
         message += f" If {' and '.join(assumed)}, {_would_regress(hidden)}"
-        return Finding(code=code, level="block", metric=hidden.track.scale.name, message=message, ids=ids)
+        return Finding(code=code, level="block", metric=hidden.metric.name, message=message, ids=ids)
 
     if removed:
         partly = "" if len(removed) == census.counts.removed else ", or one of their gated metrics"
@@ -147,7 +147,7 @@ def _removed_and_changed(
 
 
 def _unscored(comparison: Comparison, tested: Sequence[Tested], *, explained: bool) -> Iterator[Finding]:
-    tracks = [track for track in comparison.tracks if track.baseline.unscored.any() or track.candidate.unscored.any()]
+    tracks = [track for track in comparison.metrics if track.baseline.unscored.any() or track.candidate.unscored.any()]
     if not tracks:
         return
     before = any_of(comparison, (track.baseline.unscored > 0 for track in tracks))
@@ -160,20 +160,20 @@ def _unscored(comparison: Comparison, tested: Sequence[Tested], *, explained: bo
     hidden = what_if.hidden_regression(comparison, tested, what_if.candidates_errors_fail)
     if hidden and not explained:
         message += f" If the candidate's had failed, {_would_regress(hidden)}"
-    metric = (hidden.track if hidden else tracks[0]).scale.name
+    metric = (hidden.metric if hidden else tracks[0]).scale.name
     yield Finding(code="unscored", level="warn" if hidden else "note", metric=metric, message=message, ids=ids)
 
 
 def _absent_attempts(comparison: Comparison, tested: Sequence[Tested]) -> Iterator[Finding]:
     """Repeats may vary by case on purpose, so this speaks up only where lost rows could hide a regression."""
     if hidden := what_if.hidden_regression(comparison, tested, what_if.absent_attempts_fail):
-        absent = hidden.track.candidate.absent
+        absent = hidden.metric.candidate.absent
         ids = comparison.ids(absent > 0)
         message = (
             f"Some of the candidate's runs lack rows: {count(int(absent.sum()), 'attempt')} at {some(ids)}. "
             f"If they had failed, {_would_regress(hidden)}"
         )
-        yield Finding(code="unscored", level="warn", metric=hidden.track.scale.name, message=message, ids=ids)
+        yield Finding(code="unscored", level="warn", metric=hidden.metric.name, message=message, ids=ids)
 
 
 def _added(comparison: Comparison, census: Census) -> Iterator[Finding]:

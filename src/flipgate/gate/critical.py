@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from flipgate.gate.census import Census, any_of
-from flipgate.gate.comparison import Comparison, Side
+from flipgate.gate.comparison import ArmScores, Comparison
 from flipgate.phrases import clip, count, some
 from flipgate.report import Finding
 from flipgate.results import Bools
@@ -20,16 +20,16 @@ def critical(comparison: Comparison, census: Census) -> Iterator[Finding]:
     matches = {pattern: _matching(comparison, pattern) for pattern in patterns}
     chosen = any_of(comparison, matches.values())
     # On a 0–1 scale with partial credit, the top is still a pass and the bottom a failure.
-    tracks = [track for track in comparison.gated if track.scale.unit_range]
-    passing = [(track, chosen & _mostly(track.baseline, track.scale.bottom + 1)) for track in tracks]
-    for track, passed in passing:
-        if ids := comparison.ids(passed & _mostly(track.candidate, track.scale.bottom)):
-            name = track.scale.name
+    metrics = [metric for metric in comparison.gated if metric.scale.unit_range]
+    passing = [(metric, chosen & _mostly(metric.baseline, metric.scale.bottom + 1)) for metric in metrics]
+    for metric, passed in passing:
+        if ids := comparison.ids(passed & _mostly(metric.candidate, metric.scale.bottom)):
+            name = metric.name
             message = f"{count(len(ids), 'critical case')} passed {clip(name)} in the baseline and failed: {some(ids)}."
             yield Finding(code="critical-failed", level="block", metric=name, message=message, ids=ids)
 
     # One case is too few for the statistics to miss, so a critical one could otherwise hide by going missing.
-    unseen = any_of(comparison, (passed & ~track.candidate.scores.scored for track, passed in passing))
+    unseen = any_of(comparison, (passed & ~metric.candidate.scores.scored for metric, passed in passing))
     if ids := comparison.ids(unseen & ~census.removed):
         message = f"The candidate has no score for {count(len(ids), 'critical case')}: {some(ids)}."
         yield Finding(code="incomplete", level="block", message=message, ids=ids)
@@ -37,7 +37,7 @@ def critical(comparison: Comparison, census: Census) -> Iterator[Finding]:
         message = f"The candidate lacks {count(len(ids), 'critical case')}: {some(ids)}."
         yield Finding(code="cases-removed", level="block", message=message, ids=ids)
 
-    if not any(track.scale.binary for track in tracks):
+    if not any(metric.scale.binary for metric in metrics):
         message = "No gated metric is pass/fail, so `critical` sees only a fall from 1 to 0. Give one a `pass_at`."
         yield Finding(code="critical-unmatched", level="note", message=message)
     elif unmatched := [pattern for pattern, cases in matches.items() if not cases.any()]:
@@ -45,7 +45,7 @@ def critical(comparison: Comparison, census: Census) -> Iterator[Finding]:
         yield Finding(code="critical-unmatched", level="note", message=message)
 
 
-def _mostly(side: Side, score: float) -> Bools:
+def _mostly(side: ArmScores, score: float) -> Bools:
     return np.asarray(side.scores.scored & (side.scores.medians == score))
 
 

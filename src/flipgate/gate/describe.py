@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from flipgate.gate.comparison import Side
+from flipgate.gate.comparison import ArmScores
 from flipgate.gate.evidence import Evidence, Tested
 from flipgate.gate.moved import list_moved
 from flipgate.gate.scale import Scale
@@ -21,17 +21,17 @@ from flipgate.stats.samples import total, totals_by
 def describe_metric(
     whole: Tested, slices: Sequence[Tested], detectable: float | None, rechecked: Rechecked | None
 ) -> Metric:
-    evidence, track, scale = whole.evidence, whole.evidence.track, whole.evidence.track.scale
+    evidence, metric, scale = whole.evidence, whole.evidence.metric, whole.evidence.metric.scale
     moved, worse_ids, better_ids = list_moved(evidence)
-    sides: tuple[Side, Side] = (track.baseline, track.candidate)
+    sides: tuple[ArmScores, ArmScores] = (metric.baseline, metric.candidate)
     return Metric(
         name=scale.name,
         **_change(whole),
-        floor=replace(evidence.floor, churn=track.noise.churn) if track.noise else evidence.floor,
+        floor=replace(evidence.floor, churn=metric.noise.churn) if metric.noise else evidence.floor,
         kind="pass-fail" if scale.binary else "graded",
         direction="higher" if scale.sign > 0 else "lower",
         unit_range=scale.unit_range,
-        gated=track.gated,
+        gated=metric.gated,
         worse_ids=worse_ids,
         better_ids=better_ids,
         unscored=PerArm(*(int(np.count_nonzero(side.unscored)) for side in sides)),
@@ -62,14 +62,14 @@ def describe_arm(results: Results) -> Arm:
 
 
 def _slice(tested: Tested) -> Slice:
-    evidence, group = tested.evidence, tested.evidence.group
+    evidence, group = tested.evidence, tested.evidence.slice
     assert group is not None
     return Slice(name=group.name, field=group.field, tested=evidence.testable, floor=evidence.floor, **_change(tested))
 
 
 def _change(tested: Tested) -> dict[str, Any]:
     """The fields that a metric and a slice share."""
-    evidence, scale, cases = tested.evidence, tested.evidence.track.scale, len(tested.evidence.cases)
+    evidence, scale, cases = tested.evidence, tested.evidence.metric.scale, len(tested.evidence.cases)
     means: dict[str, Any] = dict.fromkeys(["baseline", "candidate", "delta", "interval"])
     if cases:
         before, after = evidence.baseline.means, evidence.candidate.means
@@ -94,13 +94,13 @@ def _change(tested: Tested) -> dict[str, Any]:
 
 def _table(evidence: Evidence) -> Table | None:
     before, after = evidence.baseline.values, evidence.candidate.values
-    if not (evidence.track.scale.binary and len(before) == len(after) == len(evidence.cases) > 0):
+    if not (evidence.metric.scale.binary and len(before) == len(after) == len(evidence.cases) > 0):
         return None
     return Table(both_pass=int((before + after == 2).sum()), both_fail=int((before + after == 0).sum()))
 
 
 def _runs(evidence: Evidence) -> Runs | None:
-    comparison, scale = evidence.comparison, evidence.track.scale
+    comparison, scale = evidence.comparison, evidence.metric.scale
     if not len(evidence.cases) or len(comparison.baseline.runs) == len(comparison.candidate.runs) == 1:
         return None
     before = _run_rates(comparison.baseline, scale, evidence.cases)

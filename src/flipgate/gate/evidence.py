@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from flipgate.gate.comparison import Comparison, Side, Track
-from flipgate.gate.groups import Group
+from flipgate.gate.comparison import ArmScores, Comparison, PairedMetric
+from flipgate.gate.groups import SliceCases
 from flipgate.report import Noise
 from flipgate.results import Floats, Ints
 from flipgate.stats.interval import cluster_sums
@@ -23,22 +23,26 @@ class Evidence:
     """One metric, over its paired cases or those of one slice. Figures are worked out when they are asked for."""
 
     comparison: Comparison
-    track: Track
+    metric: PairedMetric
     cases: Ints
-    group: Group | None = None
+    slice: SliceCases | None = None
+
+    @property
+    def track(self) -> PairedMetric:
+        return self.metric
 
     @cached_property
     def baseline(self) -> Samples:
-        return self._reduced(self.track.baseline)
+        return self._reduced(self.metric.baseline)
 
     @cached_property
     def candidate(self) -> Samples:
-        return self._reduced(self.track.candidate)
+        return self._reduced(self.metric.candidate)
 
     @cached_property
     def differences(self) -> Floats:
         """Negative is worse."""
-        return beyond(self.candidate.means - self.baseline.means, self.track.scale.tolerance)
+        return beyond(self.candidate.means - self.baseline.means, self.metric.scale.tolerance)
 
     @property
     def worse(self) -> int:
@@ -62,23 +66,23 @@ class Evidence:
 
     def p_of(self, before: Samples, after: Samples) -> float:
         """The p-value, had the cases gone from `before` to `after`."""
-        tolerance = self.track.scale.tolerance
+        tolerance = self.metric.scale.tolerance
         p_value = permutation_p(before, after, tolerance)
         if not self.comparison.about_traffic:
             return p_value
         drops, _ = cluster_sums(beyond(before.means - after.means, tolerance), self.cluster)
-        return max(p_value, sign_flip_p(beyond(drops, self.track.scale.span * _SLACK)))
+        return max(p_value, sign_flip_p(beyond(drops, self.metric.scale.span * _SLACK)))
 
     @cached_property
     def floor(self) -> Noise:
-        track = self.track
-        if track.noise is None:
+        metric = self.metric
+        if metric.noise is None:
             return Noise()
-        return track.noise.over(
+        return metric.noise.over(
             self.cases,
-            track.baseline.scores.counts[self.cases],
-            track.candidate.scores.counts[self.cases],
-            churn_is_limit=self.comparison.policy.floor_rule == "churn" and track.scale.binary,
+            metric.baseline.scores.counts[self.cases],
+            metric.candidate.scores.counts[self.cases],
+            churn_is_limit=self.comparison.policy.floor_rule == "churn" and metric.scale.binary,
         )
 
     @cached_property
@@ -90,24 +94,24 @@ class Evidence:
         return significant(2 * least, self.comparison.policy.alpha)
 
     def clears(self, drop: float, share_of_limit: float = 1) -> bool:
-        return drop > self.floor.limit * share_of_limit * (1 + _SLACK) + self.track.scale.span * _SLACK
+        return drop > self.floor.limit * share_of_limit * (1 + _SLACK) + self.metric.scale.span * _SLACK
 
     def matters(self, drop: float) -> bool:
-        return drop >= self.track.scale.min_effect * len(self.cases) * (1 - _SLACK)
+        return drop >= self.metric.scale.min_effect * len(self.cases) * (1 - _SLACK)
 
     @property
     def large(self) -> bool:
         """Whether the drop would block, if it were significant."""
         return self.clears(self.drop) and self.matters(self.drop)
 
-    def _reduced(self, side: Side) -> Samples:
+    def _reduced(self, side: ArmScores) -> Samples:
         if side.in_run_order is None:
             return side.scores.take(self.cases)
         # A vote over fewer attempts passes less often, so one arm's error costs the other its last attempt.
-        before, after = (each.scores.counts[self.cases] for each in (self.track.baseline, self.track.candidate))
+        before, after = (each.scores.counts[self.cases] for each in (self.metric.baseline, self.metric.candidate))
         samples = side.in_run_order.take(self.cases).first(np.minimum(before, after))
         # The median of a tied vote is a half, and a tie fails.
-        return Samples.single(np.floor(samples.medians) if self.track.scale.binary else samples.medians)
+        return Samples.single(np.floor(samples.medians) if self.metric.scale.binary else samples.medians)
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,7 @@ class Tested:
     def regressed(self) -> bool:
         evidence = self.evidence
         return (
-            evidence.track.gated and significant(self.p_adjusted, evidence.comparison.policy.alpha) and evidence.large
+            evidence.metric.gated and significant(self.p_adjusted, evidence.comparison.policy.alpha) and evidence.large
         )
 
 
@@ -127,22 +131,22 @@ def significant(p_value: float, alpha: float) -> bool:
     return p_value <= alpha * (1 + _SLACK)
 
 
-def gather(comparison: Comparison, tracks: Sequence[Track]) -> list[Evidence]:
+def gather(comparison: Comparison, metrics: Sequence[PairedMetric]) -> list[Evidence]:
     """Each metric, followed by its slices if it is gated."""
     gathered = []
-    for track in tracks:
-        gathered.append(Evidence(comparison, track, np.flatnonzero(track.paired)))
-        for group in comparison.slices if track.gated else ():
-            if len(cases := group.cases[track.paired[group.cases]]):
-                gathered.append(Evidence(comparison, track, cases, group))
+    for metric in metrics:
+        gathered.append(Evidence(comparison, metric, np.flatnonzero(metric.paired)))
+        for group in comparison.slices if metric.gated else ():
+            if len(cases := group.cases[metric.paired[group.cases]]):
+                gathered.append(Evidence(comparison, metric, cases, group))
     return gathered
 
 
 def weigh(gathered: Sequence[Evidence]) -> list[Tested]:
     """Holm's adjustment within the gated metrics, and within their slices. Where there are both, each gets half."""
-    metrics = [index for index, each in enumerate(gathered) if each.track.gated and not each.group]
-    slices = [index for index, each in enumerate(gathered) if each.group and each.testable]
-    adjusted = [1.0 if each.group else each.p_value for each in gathered]
+    metrics = [index for index, each in enumerate(gathered) if each.metric.gated and not each.slice]
+    slices = [index for index, each in enumerate(gathered) if each.slice and each.testable]
+    adjusted = [1.0 if each.slice else each.p_value for each in gathered]
     for family in (metrics, slices):
         p_values = adjust(gathered[0].comparison, [gathered[index].p_value for index in family]) if family else []
         for index, p_adjusted in zip(family, p_values, strict=True):

@@ -15,13 +15,13 @@ MOST_SLICES = 10_000
 
 
 @dataclass(frozen=True)
-class Group:
+class SliceCases:
     field: str
     name: str
     cases: Ints
 
 
-def slices_of(fields: Sequence[str], baseline: Results, candidate: Results, pairing: Pairing) -> list[Group]:
+def slices_of(fields: Sequence[str], baseline: Results, candidate: Results, pairing: Pairing) -> list[SliceCases]:
     """A case is in a slice for each of its tags."""
     slices = []
     for field in fields:
@@ -31,7 +31,7 @@ def slices_of(fields: Sequence[str], baseline: Results, candidate: Results, pair
                 f"{field!r} has {len(members):,} values, and the limit is {MOST_SLICES:,} slices",
                 fix="Slice by a field that many cases share.",
             )
-        slices += [Group(field, name, np.array(members[name])) for name in sorted(members)]
+        slices += [SliceCases(field, name, np.array(members[name])) for name in sorted(members)]
     return slices
 
 

@@ -1,34 +1,5 @@
-"""A floor's case histories, to and from a matrix with a row per case and a column per run. NaN is no score."""
+"""The old name of floor_scores.py."""
 
-import math
-from collections.abc import Sequence
+from flipgate.gate.floor_scores import spread_of, to_matrix
 
-import numpy as np
-
-from flipgate.floor import History
-from flipgate.results import Floats
-from flipgate.stats.noise import Spread, measure_spread
-from flipgate.stats.samples import all_binary
-
-_MARKS = {"0": 0.0, "1": 1.0, "-": None}
-
-
-def to_histories(matrix: Floats) -> list[History]:
-    if all_binary(matrix[~np.isnan(matrix)]):
-        codes = np.where(np.isnan(matrix), ord("-"), ord("0") + matrix).astype(np.uint8)
-        return [marks.decode() for marks in codes.view(f"S{matrix.shape[1]}").ravel().tolist()]
-    return [[None if math.isnan(score) else score for score in row] for row in matrix.tolist()]
-
-
-def to_matrix(histories: Sequence[History], runs: int) -> Floats:
-    marked = [history for history in histories if isinstance(history, str)]
-    if len(marked) == len(histories):
-        codes = np.frombuffer("".join(marked).encode(), np.uint8).reshape(-1, runs)
-        return np.where(codes == ord("-"), np.nan, codes == ord("1"))
-    return np.array([[_MARKS[mark] for mark in row] if isinstance(row, str) else row for row in histories], float)
-
-
-def spread_of(matrix: Floats, tolerance: float) -> Spread:
-    cases, runs = matrix.shape
-    case, run = np.indices(matrix.shape).reshape(2, -1)
-    return measure_spread(case, run, matrix.ravel(), cases, runs, tolerance)
+__all__ = ["spread_of", "to_matrix"]

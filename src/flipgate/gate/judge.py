@@ -42,8 +42,8 @@ def judge(
     """`metrics` gates just those named, and `fresh` is the two arms of a recheck."""
     comparison = line_up(baseline, candidate, policy, floor, metrics)
     census = take_census(comparison)
-    tested = weigh(gather(comparison, comparison.tracks))
-    wholes = {each.evidence.track.scale.name: each for each in tested if not each.evidence.group}
+    tested = weigh(gather(comparison, comparison.metrics))
+    wholes = {each.evidence.metric.name: each for each in tested if not each.evidence.slice}
     detectable = {name: detectable_drop(whole.evidence) for name, whole in wholes.items()}
 
     improvements = list(changes.improvements(tested))
@@ -112,7 +112,7 @@ def _after_recheck(
     outcomes, problems = recheck.apply(comparison, advice, *fresh)
     findings = findings + at_levels(problems, policy)
     for first in advice.suspects:
-        name = first.track.scale.name
+        name = first.metric.name
         others = [f for f in findings if (f.code, f.metric, f.slice) != ("possible-regression", name, None)]
         match outcomes.get(name):
             case Rechecked(outcome="confirmed") as outcome:
@@ -123,7 +123,7 @@ def _after_recheck(
 
 
 def _slices_of(whole: Tested, tested: Sequence[Tested]) -> list[Tested]:
-    return [each for each in tested if each.evidence.group and each.evidence.track is whole.evidence.track]
+    return [each for each in tested if each.evidence.slice and each.evidence.metric is whole.evidence.metric]
 
 
 def _stored(floor: Floor, context: Context) -> StoredFloor:

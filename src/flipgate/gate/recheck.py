@@ -9,7 +9,7 @@ import numpy as np
 
 from flipgate import phrases
 from flipgate.gate import what_if
-from flipgate.gate.comparison import Comparison, Side, has_metric, require_equal_votes, side_of
+from flipgate.gate.comparison import ArmScores, Comparison, arm_scores, has_metric, require_equal_votes
 from flipgate.gate.evidence import Evidence, Tested, significant
 from flipgate.gate.pairing import ABSENT, pair_cases
 from flipgate.gate.scale import Scale
@@ -38,8 +38,8 @@ def advise(comparison: Comparison, tested: Sequence[Tested]) -> Advice | None:
     suspects = [
         each.evidence
         for each in tested
-        if each.evidence.track.gated
-        and not (each.evidence.group or each.regressed)
+        if each.evidence.metric.gated
+        and not (each.evidence.slice or each.regressed)
         and significant(each.p_adjusted, ADVISED_AT)
         and each.evidence.worse + each.evidence.better <= MOST_MOVED * len(each.evidence.cases) + 1e-9
     ]
@@ -83,23 +83,23 @@ def apply(
     ]
     fresh = []
     for first in advice.suspects:
-        scale = first.track.scale
+        scale = first.metric.scale
         before, after = _side(baseline, scale, origins[0], cases), _side(candidate, scale, origins[1], cases)
-        track = replace(first.track, baseline=before, candidate=after)
-        wanted = advice.listed & first.track.paired
-        fresh.append(Evidence(comparison, track, np.flatnonzero(wanted & track.paired)))
+        metric = replace(first.metric, baseline=before, candidate=after)
+        wanted = advice.listed & first.metric.paired
+        fresh.append(Evidence(comparison, metric, np.flatnonzero(wanted & metric.paired)))
         if len(fresh[-1].cases) < _LEAST_COVERED * wanted.sum() - 1e-9:
             problems.append(
                 f"The recheck scores {len(fresh[-1].cases):,} of the {phrases.count(wanted.sum(), 'listed case')} on "
                 f"{scale.name} in both arms, and needs {_LEAST_COVERED:.0%}. Run the rest too: "
-                f"{phrases.some(comparison.ids(wanted & ~track.paired))}."
+                f"{phrases.some(comparison.ids(wanted & ~metric.paired))}."
                 + (" Ids are only positions, so select each arm's cases by content." * comparison.pairing.by_content)
             )
     if problems:
         return {}, [Finding(code="incomplete", level="block", message=problem) for problem in problems]
     adjusted = holm([evidence.p_value for evidence in fresh])
     outcomes = {
-        first.track.scale.name: _outcome(first, evidence, p_adjusted)
+        first.metric.name: _outcome(first, evidence, p_adjusted)
         for first, evidence, p_adjusted in zip(advice.suspects, fresh, adjusted, strict=True)
     }
     return outcomes, [*_errors(advice, fresh, outcomes), *_other_setups(comparison, baseline, candidate)]
@@ -108,14 +108,14 @@ def apply(
 def _errors(advice: Advice, fresh: Sequence[Evidence], outcomes: Mapping[str, Rechecked]) -> Iterator[Finding]:
     """As in the first comparison, what is missing warns if it could hide a regression."""
     for first, evidence in zip(advice.suspects, fresh, strict=True):
-        track, name = evidence.track, evidence.track.scale.name
-        lost = (track.candidate.unscored + track.candidate.absent + track.baseline.unscored > 0) | track.removed
+        metric, name = evidence.metric, evidence.metric.name
+        lost = (metric.candidate.unscored + metric.candidate.absent + metric.baseline.unscored > 0) | metric.removed
         if not (ids := first.comparison.ids(lost)):
             continue
         # Absent attempts take in the errors beside them, so only one of these two may apply.
-        errors = what_if.absent_attempts_fail if track.candidate.absent.any() else what_if.candidates_errors_fail
-        assumed = what_if.removed_cases_fail(what_if.unscored_cases_fail(errors(track)))
-        worst = Evidence(first.comparison, assumed, np.flatnonzero(assumed.paired & first.track.paired))
+        errors = what_if.absent_attempts_fail if metric.candidate.absent.any() else what_if.candidates_errors_fail
+        assumed = what_if.removed_cases_fail(what_if.unscored_cases_fail(errors(metric)))
+        worst = Evidence(first.comparison, assumed, np.flatnonzero(assumed.paired & first.metric.paired))
         hides = outcomes[name].outcome != "confirmed" and _outcome(first, worst, worst.p_value).outcome == "confirmed"
         message = f"The recheck lacks scores for {phrases.count(len(ids), 'case')}: {phrases.some(ids)}."
         if hides:
@@ -145,11 +145,11 @@ def _origin(first: Results, fresh: Results, first_origin: Ints, listed: Bools) -
     return np.where(usable, origin, ABSENT)
 
 
-def _side(fresh: Results, scale: Scale, origin: Ints, cases: int) -> Side:
+def _side(fresh: Results, scale: Scale, origin: Ints, cases: int) -> ArmScores:
     if has_metric(fresh, scale.name):
-        return side_of(fresh, scale, origin, cases)
+        return arm_scores(fresh, scale, origin, cases)
     nothing = np.zeros(cases, np.intp)
-    return Side(Samples(np.zeros(0), nothing), nothing, nothing)
+    return ArmScores(Samples(np.zeros(0), nothing), nothing, nothing)
 
 
 def _staleness(first: Results, fresh: Results, origin: Ints) -> list[str]:

@@ -17,7 +17,7 @@ _SURELY_ENOUGH_CASES = 1000
 
 def detectable_drop(evidence: Evidence) -> float | None:
     """The smallest mean drop that blocks four times in five. None if not even the worst candidate would block."""
-    cases, scale, comparison = len(evidence.cases), evidence.track.scale, evidence.comparison
+    cases, scale, comparison = len(evidence.cases), evidence.metric.scale, evidence.comparison
     if not cases:
         return None
     alpha = comparison.policy.alpha / families(comparison) / max(len(comparison.gated), 1)
@@ -34,10 +34,10 @@ def detectable_drop(evidence: Evidence) -> float | None:
 
 
 def _design(evidence: Evidence, alpha: float, room: float) -> Design:
-    scale, cases, floor = evidence.track.scale, len(evidence.cases), evidence.floor
+    scale, cases, floor = evidence.metric.scale, len(evidence.cases), evidence.floor
     before, after = _harmonic_mean(evidence.baseline.counts), _harmonic_mean(evidence.candidate.counts)
     # A floor describes attempts, so it says little about how votes vary.
-    if evidence.track.noise and evidence.comparison.policy.reduce == "mean":
+    if evidence.metric.noise and evidence.comparison.policy.reduce == "mean":
         variance = floor.sigma**2 / floor.drift
     else:
         variance = total(evidence.differences**2)

@@ -6,7 +6,7 @@ from flipgate.phrases import amount, clip, count
 
 def subject(evidence: Evidence) -> str:
     """`score`, or `score, where topic is billing`."""
-    name, group = clip(evidence.track.scale.name), evidence.group
+    name, group = clip(evidence.metric.name), evidence.slice
     return f"{name}, where {clip(group.field)} is {clip(group.name)}" if group else name
 
 
@@ -16,4 +16,4 @@ def moves(evidence: Evidence) -> str:
 
 def per_case(evidence: Evidence, figure: float) -> str:
     """A total over the cases, as a change in the mean."""
-    return amount(figure / len(evidence.cases), evidence.track.scale.unit_range)
+    return amount(figure / len(evidence.cases), evidence.metric.scale.unit_range)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from flipgate.floor import Floor, FloorMetric, History
+from flipgate.floor import Floor, FloorMetric, StoredScores
 from flipgate.phrases import amount, clip, count, number
 from flipgate.render.blocks import Block, Bullets, Page, Paragraph, Section, Span, Strong, code, grid, say
 
@@ -71,6 +71,6 @@ def _causes(name: str, metric: FloorMetric) -> Iterator[Block]:
         yield grid(["Flakiest cases", "Score in each run"], rows)
 
 
-def _scores(history: History) -> str:
-    marks = history if isinstance(history, str) else ["-" if score is None else number(score) for score in history]
+def _scores(stored: StoredScores) -> str:
+    marks = stored if isinstance(stored, str) else ["-" if score is None else number(score) for score in stored]
     return clip(" ".join(marks))
