@@ -14,10 +14,21 @@ from flipgate.reading.assemble import assemble
 from flipgate.reading.detect import read_file
 from flipgate.reading.options import Reading, ReadOptions
 from flipgate.reading.part import NotResults, Part
-from flipgate.reading.sources import Found, Source, find_files, source_name
+from flipgate.reading.sources import Found, Source, find_files, is_found_in, list_files, settled, source_name
 from flipgate.results import Results
 
-__all__ = ["ReadOptions", "Source", "match_arms", "match_recheck", "read_results", "read_runs"]
+__all__ = [
+    "ReadOptions",
+    "Source",
+    "is_found_in",
+    "list_files",
+    "match_arms",
+    "match_recheck",
+    "read_arms",
+    "read_fresh",
+    "read_results",
+    "read_runs",
+]
 
 _DEFAULTS = ReadOptions()
 
@@ -27,8 +38,20 @@ def read_results(source: Source, options: ReadOptions = _DEFAULTS) -> Results:
     return read_runs([source], options)
 
 
+def read_arms(sources: Sequence[Source | Results], options: Sequence[ReadOptions]) -> list[Results]:
+    """Read a baseline and a candidate, each with its own options, ready to be paired."""
+    arms = [s if isinstance(s, Results) else read_results(s, own) for s, own in zip(sources, options, strict=True)]
+    return list(match_arms(*arms))
+
+
+def read_fresh(source: Source | Results, like: Results, options: ReadOptions = _DEFAULTS) -> Results:
+    """Read more attempts of an arm, and name their cases and metrics as that arm does."""
+    return match_recheck(like, source if isinstance(source, Results) else read_results(source, options))
+
+
 def read_runs(sources: Sequence[Source], options: ReadOptions = _DEFAULTS) -> Results:
     """Read several runs. Each source is at least one run of its own, and never a shard of another's."""
+    sources = [settled(source) for source in sources]
     named = sorted(((source_name(source), find_files(source)) for source in sources or [()]), key=lambda item: item[0])
     _refuse_shared_files([file for _, files in named for file in files])
     gaps: list[str] = []
@@ -41,6 +64,8 @@ def read_runs(sources: Sequence[Source], options: ReadOptions = _DEFAULTS) -> Re
 def _refuse_shared_files(files: Sequence[Found]) -> None:
     seen = set()
     for file in files:
+        if file.rows is not None:
+            continue
         if (real := os.path.realpath(file.path)) in seen:
             fix = "A run agrees with itself, so it shows no noise. Run the eval again, and name each run once."
             raise InputError("this file is named as two runs", fix=fix, path=source_name(file.path))

@@ -53,7 +53,7 @@ _PACKED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zX", b"PAR1", b"\xd0\xcf\x11
 
 
 def read_file(found: Found, reading: Reading) -> Part:
-    file = InputFile(found.path, progress=reading.options.progress)
+    file = InputFile(found.path, data=found.rows, progress=reading.options.progress)
     try:
         return _read(file, reading)
     except RecursionError as error:

@@ -28,6 +28,8 @@ class ReadOptions:
     """Keep inputs and outputs, clipped and within a budget."""
     progress: bool = False
     """Show a progress bar for big files, if standard error is a terminal."""
+    unscored: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """For each metric, the values that stand for a judge that failed."""
 
 
 class Reading:

@@ -2,15 +2,18 @@
 
 import glob
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from flipgate.errors import InputError
 from flipgate.reading.values import encodable, natural
 
-Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-"""A file, a folder, a glob, or several of these."""
+Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Iterable[Mapping[str, Any]]
+"""A file, a folder, a glob, or several of these; or rows in memory."""
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".eval")
 
@@ -20,9 +23,30 @@ class Found:
     path: str
     named: bool
     """The user named this very file, so it has to hold results."""
+    rows: bytes | None = None
 
 
-def _names(source: Source) -> list[str]:
+def settled(source: Any) -> Any:
+    return source if isinstance(source, str | os.PathLike) else list(source)
+
+
+def _is_rows(source: Any) -> bool:
+    return isinstance(source, list) and bool(source) and isinstance(source[0], Mapping)
+
+
+def list_files(source: Source) -> list[str]:
+    """The files that reading a source would open: none for rows in memory, or where nothing is found."""
+    if not isinstance(source, str | os.PathLike | list | tuple):
+        return []
+    try:
+        return [file.path for file in find_files(source) if file.rows is None]
+    except InputError:
+        return []
+
+
+def _names(source: Any) -> list[str]:
+    if _is_rows(source):
+        return ["rows in memory"]
     return [os.fspath(name) for name in ([source] if isinstance(source, str | os.PathLike) else source)]
 
 
@@ -33,6 +57,8 @@ def source_name(source: Source) -> str:
 def find_files(source: Source) -> list[Found]:
     """Each file once, in an order that does not depend on the order in which they were named."""
     names = _names(source)
+    if _is_rows(source):
+        return [Found(names[0], named=True, rows=msgspec.json.encode(source))]
     if not names or not all(names):
         raise InputError("no results were named", fix="Name a file, a folder or a glob.")
     found = []
