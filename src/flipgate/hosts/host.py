@@ -1,0 +1,113 @@
+"""What the shared flow needs of a code host, and the plain values that pass between the two.
+
+"Pull request" also means GitLab's merge request, and "run" its pipeline. A call that fails raises `http.ApiError`.
+"""
+
+import datetime
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from flipgate.context import Origin, Override
+from flipgate.hosts.comment import StickyComment
+from flipgate.report import Report
+
+
+@dataclass(frozen=True)
+class Commits:
+    """The commits that one job is about."""
+
+    judged: str
+    """Where the candidate's results come from."""
+    base: str | None
+    """What the change was made to, and where the search for a baseline starts. None for a repository's first."""
+    policy: str | None
+    """Whose config and floor apply. It is `base`, unless that holds changes that nobody has reviewed."""
+    forked_at: str | None = None
+    """Where `judged` left the base branch, if that may be behind `policy`."""
+    on_main: bool = False
+    """Whether this job's results can be a later baseline, and so belong in the history."""
+
+
+@dataclass(frozen=True)
+class Upload:
+    """What one trusted run uploaded: its results, or the history as it left it."""
+
+    run: str
+    """For messages, such as "run 12"."""
+    origin: Origin
+    started: datetime.datetime | None
+    """When the server created the run. A re-run does not change it, so it gives the history its order."""
+    fetch: Callable[[Path], list[str]]
+    """Unpacks the upload into an empty folder, and returns the paths to read, relative to that folder."""
+    shards: Sequence[str] = ()
+    """The names of its parts, where it may have several."""
+    succeeded: bool = True
+
+
+class BaselineSearch(Protocol):
+    """A walk back from one commit, along first parents."""
+
+    passed_over: list[str]
+    """A sentence for each upload that was found so far and could not be used."""
+
+    def uploads(self, skip: Collection[str] = ()) -> Iterator[Upload]:
+        """The best first, and lazily, since each may cost calls. Nothing is asked about the commits in `skip`."""
+
+    def where(self) -> str:
+        """A sentence on where `uploads` looked in vain."""
+
+
+@dataclass(frozen=True)
+class LabelCheck:
+    """Whether a label lifts a block. Both are None when there is no label."""
+
+    override: Override | None = None
+    refusal: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    report: Report
+    baseline_sha: str | None
+    notices: Sequence[str]
+    """Remarks for the reader that are no part of the verdict."""
+    history: str | None = None
+    """On main, the text of the history file with this run in it, for the host to keep."""
+
+
+class Host(Protocol):
+    def find_commits(self) -> Commits | None:
+        """None where the files at hand are all there is to judge by, as with no token."""
+
+    def read_file(self, path: str, sha: str) -> bytes | None:
+        """A file of the repository at a commit, or None if it is not there."""
+
+    def search_baselines(self, start: str) -> BaselineSearch: ...
+
+    def find_histories(self, baseline: Upload | None) -> Iterator[Upload]:
+        """Uploads of this suite's history file by runs that could be a baseline, lazily.
+
+        On main the newest comes first. Elsewhere the one that the run of `baseline` left does, if it left one.
+        """
+
+    def started(self) -> datetime.datetime | None:
+        """When the server created the run that made the candidate."""
+
+    def find_comment(self) -> StickyComment | None:
+        """None where there is no pull request to comment on."""
+
+    def override_labels(self) -> Sequence[str]:
+        """The labels that could lift a block here, the narrowest first."""
+
+    def check_labels(self) -> LabelCheck:
+        """Any doubt, a failed call included, is a refusal."""
+
+    def hide_token(self, text: str) -> str: ...
+
+    def publish(self, outcome: Outcome) -> None:
+        """Hand over everything but the comment: the log, report files, the history."""
+
+    def publish_error(self, message: str, notices: Sequence[str]) -> None:
+        """Say why nothing could be judged, everywhere but in the comment."""
