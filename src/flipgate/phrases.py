@@ -1,6 +1,9 @@
 """Numbers and lists in words, shared by findings and renderers."""
 
+import re
 from collections.abc import Sequence
+
+_ACTIVE = re.compile(r"##[A-Za-z]*\[|[\x7f-\x9f]")
 
 
 def count(n: float, noun: str, plural: str | None = None) -> str:
@@ -45,3 +48,11 @@ def some(names: Sequence[str], most: int = 5) -> str:
 def encodable(text: str) -> str:
     """Spell out lone surrogates, which no UTF-8 encoder takes."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def inert_json(document: str) -> str:
+    """The same JSON value, spelled so that no log or terminal obeys it.
+
+    CI runners act on `##[error]` and its like anywhere in a line. JSON itself escapes only the first 32 controls.
+    """
+    return _ACTIVE.sub(lambda found: f"{found[0][:-1]}\\u{ord(found[0][-1]):04x}", document)

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, UnsetType, json, structs
 
 from flipgate.context import Origin, Override
+from flipgate.fresh import RoundsSummary
+from flipgate.phrases import inert_json
 from flipgate.policy import Claim, Code, Level
 from flipgate.results import Direction
 
@@ -23,6 +25,12 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Every case that the finding is about. The message names only the first few."""
     lifted: bool = False
     """A block that an override turned into a warning."""
+    lowered: bool = False
+    """It blocks by default, and the config's `levels` made it milder."""
+    reason: str = ""
+    """A clause for the headline, as in "Blocked: the results are incomplete". It holds no user's text."""
+    remedy: str = ""
+    """What to do, in whole sentences."""
 
 
 class PerArm(Struct, frozen=True):
@@ -43,7 +51,7 @@ class Cases(Struct, frozen=True, kw_only=True):
 class Noise(Struct, frozen=True, kw_only=True):
     """The floor as it applies to these cases. Figures are totals: divide by `paired` for score units."""
 
-    source: Literal["stored", "baseline-repeats", "none"] = "none"
+    source: Literal["stored", "history", "baseline-repeats", "none"] = "none"
     churn: float | None = None
     drift: float = 1
     sigma: float = 0
@@ -217,6 +225,8 @@ class Report(Struct, frozen=True, kw_only=True):
     override_label: str | None = None
     override: Override | None = None
     """Set only when it lifted a block."""
+    rounds: RoundsSummary | None = None
+    """The fresh attempts of `flipgate run`, or of a recheck."""
     answers: dict[str, Answers] | UnsetType = UNSET
     """By case id, on request, for the HTML report alone. It is never part of the JSON."""
 
@@ -230,4 +240,4 @@ class Report(Struct, frozen=True, kw_only=True):
 
 
 def as_json(document: Struct) -> str:
-    return json.format(json.encode(document)).decode() + "\n"
+    return inert_json(json.format(json.encode(document)).decode()) + "\n"
