@@ -10,7 +10,7 @@ from flipgate.context import Context
 from flipgate.errors import ConfigError
 from flipgate.floor import Floor
 from flipgate.gate.judge import judge, judge_alone
-from flipgate.gate.measure import measure
+from flipgate.gate.measure_floor import measure
 from flipgate.policy import Claim, Policy
 from flipgate.reading import ReadOptions, Source, match_arms, match_recheck, read_results, read_runs
 from flipgate.report import Report, Verdict
