@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from io import BufferedRandom
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 from flipgate.errors import InputError
@@ -38,6 +38,12 @@ class Artifact:
     size: int = 0
     digest: str | None = None
     """`sha256:` and the hash of the download. Not every host gives one."""
+    only: str = ""
+    """The one file or folder to take from a zip that holds other things too."""
+
+
+class NotInArtifactError(InputError):
+    """An artifact holds no files, or none of those that were asked for."""
 
 
 def fetch(artifacts: Sequence[Artifact], folder: Path) -> list[str]:
@@ -89,9 +95,10 @@ def _members(artifact: Artifact, archive: zipfile.ZipFile, room: int) -> list[zi
     for member in archive.infolist():
         if not _stays_inside(member.filename) or stat.S_ISLNK(member.external_attr >> 16):
             raise _refusal(artifact, f"holds a link or a path that leads out of it, {clip(member.filename)}")
-    members = [member for member in archive.infolist() if not member.is_dir()]
+    members = [member for member in archive.infolist() if _is_wanted(member, artifact.only)]
     if not members:
-        raise _refusal(artifact, "holds no files")
+        problem = f"The artifact {artifact.name} holds no {artifact.only or 'files'}"
+        raise NotInArtifactError(problem, fix=UPLOAD_AGAIN)
     if len(members) > MAX_MEMBERS:
         raise _refusal(artifact, f"holds more than {MAX_MEMBERS:,} files", UPLOAD_LESS)
     # zipfile never yields more than a member declares.
@@ -101,6 +108,10 @@ def _members(artifact: Artifact, archive: zipfile.ZipFile, room: int) -> list[zi
     if size > max(RATIO_FROM_BYTES, ARCHIVE_RATIO * sum(member.compress_size for member in members)):
         raise _refusal(artifact, f"unpacks to more than {ARCHIVE_RATIO} times its size", UPLOAD_LESS)
     return members
+
+
+def _is_wanted(member: zipfile.ZipInfo, only: str) -> bool:
+    return not member.is_dir() and PurePosixPath(member.filename).is_relative_to(only)
 
 
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path) -> Path:

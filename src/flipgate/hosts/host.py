@@ -77,7 +77,20 @@ class Outcome:
     """On main, the text of the history file with this run in it, for the host to keep."""
 
 
+@dataclass(frozen=True)
+class Words:
+    """How a host's users know things, for the messages of the shared flow."""
+
+    pull_request: str
+    config_from_workspace: str
+    """The setting that takes the config and the floor from the checkout, as it is typed."""
+    no_baseline_fix: str
+    """What to do when no baseline is given and none can be looked up."""
+
+
 class Host(Protocol):
+    words: Words
+
     def find_commits(self) -> Commits | None:
         """None where the files at hand are all there is to judge by, as with no token."""
 
