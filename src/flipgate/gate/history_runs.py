@@ -1,0 +1,205 @@
+"""Adding a run to a history, merging two histories, and cutting one at a commit."""
+
+import datetime
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from flipgate.errors import InputError
+from flipgate.gate.groups import _tags
+from flipgate.gate.scale import choose_metrics
+from flipgate.history import MOST_REPEATS, Case, History, Run, RunScores
+from flipgate.phrases import clip, count
+from flipgate.policy import Policy
+from flipgate.results import Ints, Results, content_key, flagged
+
+RECENT_RUNS = 60
+WEEKLY_FOR = datetime.timedelta(days=366)
+MOST_THINNED = 5000
+_RUNS_TO_ACCEPT_FEWER_CASES = 3
+_SHORT_SHA = re.compile(r"[0-9a-f]{7,}")
+
+
+def add_run(
+    history: History,
+    results: Results,
+    *,
+    commit: str,
+    date: datetime.datetime,
+    now: datetime.datetime,
+    policy: Policy,
+) -> History:
+    """Record main's results at a commit. `date` is when it reached main, and both times name their zone."""
+    commit = find_commit(history, commit) or commit
+    while any(run.date == date and run.commit != commit for run in history.runs):
+        # Runs that are given one date stay in the order in which they were added.
+        date += datetime.timedelta(microseconds=1)
+    earlier = [run for run in history.runs if run.date < date and run.commit != commit]
+    run = Run(
+        commit=commit,
+        date=date,
+        added=now,
+        cases=np.arange(len(results.ids)),
+        metrics=_scores_of(results, policy),
+        setup={setting: [clip(value, 200) for value in values] for setting, values in results.setup.items()},
+        cached=2 * (flagged(results.cached) or 0) > len(results.case),
+        broken=_why_unfinished(results, policy) or _why_short(len(results.ids), earlier, policy),
+    )
+    new = History(runs=[run], cases=_cases_of(results, policy))
+    _refuse_another_suite(history, new, results.source)
+    return merge(history, new)
+
+
+def merge(first: History, second: History) -> History:
+    """Every commit of either, once. The order of the two makes no difference."""
+    older, newer = sorted((first, second), key=_last_added)
+    cases = {(case.id, case.content): case for case in (*older.cases, *newer.cases)}
+    places = {key: place for place, key in enumerate(sorted(cases))}
+    by_commit: dict[str, Run] = {}
+    for history in older, newer:
+        renumbered = np.array([places[case.id, case.content] for case in history.cases], np.intp)
+        for run in history.runs:
+            by_commit[run.commit] = _better_of(by_commit.get(run.commit), _with_cases(run, renumbered[run.cases]))
+    thinned = {**newer.thinned, **older.thinned}
+    # A re-run of a commit that was thinned out goes back to where that commit was.
+    runs = [replace(run, date=min(run.date, thinned.get(run.commit, run.date))) for run in by_commit.values()]
+    runs.sort(key=lambda run: (run.date, run.commit))
+    return _without_unused_cases(_thin(History(runs, [cases[key] for key in places], thinned)))
+
+
+def up_to(history: History, commit: str, date: datetime.datetime | None = None) -> History:
+    """The runs no newer than a commit. `date` stands in for one that the history lacks; with neither, none is left."""
+    last = date_of(history, commit) or date
+    return replace(history, runs=[run for run in history.runs if last and run.date <= last])
+
+
+def find_commit(history: History, commit: str) -> str | None:
+    """The history's name for a commit, of which either may be a short SHA."""
+    if commit in history.commits:
+        return commit
+    matches = [known for known in history.commits if _is_same_sha(known.lower(), commit.lower())]
+    return matches[0] if len(matches) == 1 else None
+
+
+def date_of(history: History, commit: str) -> datetime.datetime | None:
+    dates = {**history.thinned, **{run.commit: run.date for run in history.runs}}
+    return dates.get(find_commit(history, commit) or commit)
+
+
+def _is_same_sha(first: str, second: str) -> bool:
+    short, long = sorted((first, second), key=len)
+    return long.startswith(short) and all(map(_SHORT_SHA.fullmatch, (short, long)))
+
+
+def _cases_of(results: Results, policy: Policy) -> list[Case]:
+    digests = [0] * len(results.ids) if results.content is None else results.content.tolist()
+    fields = {field: results.fields[field] for field in policy.slice_fields if field in results.fields}
+    return [
+        Case(
+            id=name,
+            content=content_key(digest) if digest else "",
+            label="" if label == name else label,
+            slices={field: sorted(_tags(values[place])) for field, values in fields.items()},
+        )
+        for place, (name, label, digest) in enumerate(zip(results.stable_ids, results.ids, digests, strict=True))
+    ]
+
+
+def _scores_of(results: Results, policy: Policy) -> dict[str, RunScores]:
+    """Time and cost are kept only where the config names them, as they would be most of the file."""
+    kept = {}
+    for name, scores in results.metrics.items():
+        if scores.applies.any() and (scores.role != "cost" or name in policy.metrics):
+            values = np.full((len(results.runs), len(results.ids)), np.nan)
+            values[results.run, results.case] = scores.values
+            kept[name] = RunScores(values[:MOST_REPEATS], scores.direction, scores.role)
+    return kept
+
+
+def _why_unfinished(results: Results, policy: Policy) -> str | None:
+    """The run's own gaps are not quoted, as they may hold a provider's error text."""
+    if results.gaps:
+        return "Its files are only part of a run."
+    scores = {name: each for name, each in results.metrics.items() if each.role != "cost" or name in policy.metrics}
+    if not any(each.applies.any() for each in scores.values()):
+        return "It has no scores."
+    present = structs.replace(policy, metrics={name: each for name, each in policy.metrics.items() if name in scores})
+    for name in (name for name, gated in choose_metrics([results], present, ()).items() if gated):
+        cases, scored = (
+            len(np.unique(results.case[mask])) for mask in (scores[name].applies, ~np.isnan(scores[name].values))
+        )
+        if scored < policy.min_paired * cases - 1e-9:
+            return f"It scores {scored:,} of its {count(cases, 'case')} on {clip(name)}."
+    return None
+
+
+def _why_short(cases: int, earlier: Sequence[Run], policy: Policy) -> str | None:
+    """A run that lacks many cases is broken, unless the runs before it show that the suite has shrunk."""
+    usual = next((len(run.cases) for run in reversed(earlier) if not run.broken), 0)
+    latest = [cases, *(len(run.cases) for run in reversed(earlier))][:_RUNS_TO_ACCEPT_FEWER_CASES]
+    has_shrunk = len(latest) == _RUNS_TO_ACCEPT_FEWER_CASES and min(latest) >= policy.min_paired * max(latest)
+    if has_shrunk or cases >= policy.min_paired * usual - 1e-9:
+        return None
+    return f"It has {count(cases, 'case')}, and the last whole run had {usual:,}."
+
+
+def _refuse_another_suite(history: History, new: History, source: str) -> None:
+    """Two suites that shared a file would replace each other's run at every commit."""
+    run = new.runs[0]
+    known = next((each for each in history.runs if each.commit == run.commit), None)
+    if known is None or known.broken or not run.metrics:
+        return
+    shared = {history.cases[case].id for case in known.cases.tolist()} & {case.id for case in new.cases}
+    if not shared or not known.metrics.keys() & run.metrics.keys():
+        raise InputError(
+            f"the history already has commit {clip(run.commit)}, with other {'metrics' if shared else 'cases'}",
+            fix="Give each suite a history file of its own, and add all shards of one suite together.",
+            path=source,
+        )
+
+
+def _last_added(history: History) -> tuple[datetime.datetime, ...]:
+    return tuple(sorted((run.added for run in history.runs), reverse=True))
+
+
+def _better_of(known: Run | None, run: Run) -> Run:
+    """A re-run replaces the run of its commit and takes its place in the order, unless only the re-run is broken."""
+    if known is None:
+        return run
+    better = max(run, known, key=lambda each: (not each.broken, each.added))
+    return replace(better, date=min(known.date, run.date))
+
+
+def _with_cases(run: Run, cases: Ints) -> Run:
+    """The run with its cases numbered afresh."""
+    order = np.argsort(cases, kind="stable")
+    metrics = {name: replace(scores, values=scores.values[:, order]) for name, scores in run.metrics.items()}
+    return replace(run, cases=cases[order], metrics=metrics)
+
+
+def _thin(history: History) -> History:
+    """Keep the latest runs, and the first sound run of each week for a year."""
+    if not history.runs:
+        return history
+    oldest = history.runs[-1].date - WEEKLY_FOR
+    weekly: dict[tuple[int, int], Run] = {}
+    for run in history.runs:
+        if run.date >= oldest and not run.broken:
+            weekly.setdefault(run.date.astimezone(datetime.UTC).isocalendar()[:2], run)
+    kept = {run.commit for run in (*weekly.values(), *history.runs[-RECENT_RUNS:])}
+    dates = {**history.thinned, **{run.commit: run.date for run in history.runs}}
+    thinned = sorted((date, commit) for commit, date in dates.items() if commit not in kept)[-MOST_THINNED:]
+    runs = [run for run in history.runs if run.commit in kept]
+    return History(runs, history.cases, {commit: date for date, commit in thinned})
+
+
+def _without_unused_cases(history: History) -> History:
+    used = np.zeros(len(history.cases), bool)
+    for run in history.runs:
+        used[run.cases] = True
+    places = np.cumsum(used) - 1
+    runs = [replace(run, cases=places[run.cases]) for run in history.runs]
+    return replace(history, runs=runs, cases=[history.cases[case] for case in np.flatnonzero(used).tolist()])

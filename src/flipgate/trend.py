@@ -1,0 +1,81 @@
+"""Main's trend, as reports draw it. Every list "for each run" lines up with `Trend.runs`."""
+
+import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from flipgate.results import Direction
+
+
+class TrendRun(Struct, frozen=True, kw_only=True):
+    commit: str
+    date: datetime.datetime
+    cases: int
+    broken: str | None = None
+    """Why the run counts toward neither the floor nor the trend."""
+    setup_change: str | None = None
+    """How its model, judge or settings differ from the run before: `the model changed from a to b`."""
+
+
+class Creep(Struct, frozen=True, kw_only=True):
+    """Main's latest runs are worse than its earliest, beyond the runs' own scatter."""
+
+    earlier: float
+    later: float
+    p_value: float
+    shape: Literal["step", "gradual"]
+    last_good: str
+    first_bad: str
+    """The fall came after the commit `last_good`, and was complete by this one."""
+    cause: Literal["commit", "model"]
+    """`model` when another model or snapshot was served from where the fall is."""
+
+
+class Line(Struct, frozen=True, kw_only=True):
+    """The course of one metric, over all cases or those of one slice."""
+
+    name: str
+    cases: int
+    values: list[float | None]
+    """The mean in each run, adjusted to today's cases. Null where the run is broken or lacks the metric."""
+    level: float | None
+    """The mean of the earliest runs since `creep_since`, which the latest are held against."""
+    band: float | None
+    """Noise alone keeps 19 runs in 20 within this distance of `level`. Null under four sound runs."""
+    creep: Creep | None = None
+
+
+class SliceLine(Line, frozen=True, kw_only=True):
+    field: str
+
+
+class MetricLine(Line, frozen=True, kw_only=True):
+    kind: Literal["pass-fail", "graded"]
+    direction: Direction
+    unit_range: bool
+    gated: bool
+    formerly: list[str] = []
+    """Names that the metric had in earlier runs."""
+    slices: list[SliceLine] = []
+    """Only in `history show`."""
+
+
+class Strip(Struct, frozen=True, kw_only=True):
+    """One case on one metric."""
+
+    id: str
+    metric: str
+    scores: list[float | None]
+    """Its mean in each run. Null where it has none, or the run is broken."""
+
+
+class Trend(Struct, frozen=True, kw_only=True):
+    runs: list[TrendRun]
+    """Oldest first."""
+    since: int = 0
+    """The index of the first run from `creep_since` on."""
+    metrics: list[MetricLine]
+    """The headline metric first. A comparison has the gated ones."""
+    moved: list[Strip] = []
+    """In a comparison, the past on main of the first 200 cases that moved on each metric."""
