@@ -18,7 +18,7 @@ _HISTORIES: Sequence[Literal["steady", "unknown", "flaky"]] = ("steady", "unknow
 
 def list_moved(evidence: Evidence) -> tuple[list[Moved], list[str], list[str]]:
     """In reading order, and then the ids of the worse and of the better, sorted."""
-    comparison, scale, noise = evidence.comparison, evidence.track.scale, evidence.track.noise
+    comparison, scale, noise = evidence.comparison, evidence.metric.scale, evidence.metric.noise
     places = np.flatnonzero(evidence.differences)
     ids = comparison.names(evidence.cases[places])
     by_id = sorted(range(len(ids)), key=ids.__getitem__)
@@ -48,7 +48,7 @@ def answers_of(metrics: Sequence[Evidence]) -> dict[str, Answers]:
     """For a case that got worse, the baseline's best attempt and the candidate's worst; and the other way round."""
     answers: dict[str, Answers] = {}
     for evidence in metrics:
-        comparison, scale = evidence.comparison, evidence.track.scale
+        comparison, scale = evidence.comparison, evidence.metric.scale
         baseline, candidate = comparison.baseline, comparison.candidate
         if not (baseline.outputs or candidate.outputs or baseline.inputs or candidate.inputs):
             break
@@ -78,7 +78,7 @@ def _extreme_attempts(results: Results, scale: Scale, cases: Ints, way: Floats) 
 
 
 def _same_answer(evidence: Evidence, cases: Ints) -> Bools:
-    comparison, name = evidence.comparison, evidence.track.scale.name
+    comparison, name = evidence.comparison, evidence.metric.name
     before = _only_answers(comparison.baseline, name)[cases]
     after = _only_answers(comparison.candidate, name)[comparison.pairing.partner[cases]]
     return np.asarray((before == after) & (before != 0))
@@ -96,7 +96,7 @@ def _only_answers(results: Results, metric: str) -> Hashes:
 
 
 def _slice_names(evidence: Evidence, cases: Ints) -> list[tuple[str, ...]]:
-    chosen = np.zeros(len(evidence.track.paired), bool)
+    chosen = np.zeros(len(evidence.metric.paired), bool)
     chosen[cases] = True
     names: dict[int, tuple[str, ...]] = defaultdict(tuple)
     for group in evidence.comparison.slices:
