@@ -7,9 +7,10 @@ from typing import Literal
 
 import numpy as np
 
+from flipgate.explanation import Answers
 from flipgate.gate.evidence import Evidence
 from flipgate.gate.scale import Scale
-from flipgate.report import Answers, Moved
+from flipgate.report import Moved
 from flipgate.results import Bools, Floats, Hashes, Ints, Results
 
 _CHANGES: Sequence[Literal["worse", "better"]] = ("worse", "better")

@@ -1,0 +1,79 @@
+"""What explains a verdict, and never changes one: what the worse cases share, what changed, and each case's text."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+TraitKind = Literal[
+    "empty",
+    "truncated",
+    "longer",
+    "not-json",
+    "refusal",
+    "code-fence",
+    "opening",
+    "assertion",
+    "error",
+    "same-answer",
+    "tag",
+    "new-value",
+]
+
+
+class Trait(Struct, frozen=True, kw_only=True):
+    """Something that is far more common among the cases that got worse than among those that held."""
+
+    kind: TraitKind
+    name: str | None = None
+    """The assertion, the field, or a tag as `field=value`. It is never model text."""
+    metric: str
+    ids: list[str]
+    """The cases that got worse and have the trait."""
+    worse: int
+    """All the cases that got worse, less those that fresh attempts cleared."""
+    held: int
+    held_with_trait: int
+
+
+class Difference(Struct, frozen=True):
+    """A setting, such as the model, on which the arms differ. For `prompt` the values are left out."""
+
+    name: str
+    baseline: list[str]
+    candidate: list[str]
+
+
+class Attempt(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
+    """One attempt at a case. It is encoded as a short array, since a page may hold a million."""
+
+    scores: tuple[float | None, ...]
+    """In the order of the report's metrics. None is no score."""
+    answer: str | None = None
+    reason: str | None = None
+    failures: str | None = None
+    error: str | None = None
+    """Empty for an error that has no text."""
+    truncated: bool = False
+
+
+class Answers(Struct, frozen=True, gc=False):
+    """The text of a case that moved, or that a finding names."""
+
+    input: str | None
+    baseline: str | None
+    """Like `candidate`, the answer that best shows the move on the first metric on which the case moved."""
+    candidate: str | None
+    expected: str | None = None
+    baseline_attempts: tuple[Attempt, ...] = ()
+    candidate_attempts: tuple[Attempt, ...] = ()
+    earlier: tuple[str | None, str | None] | None = None
+    """The baseline's input and expected answer, where the case's content changed."""
+
+
+class Quotes(Struct, frozen=True, kw_only=True):
+    """Text that is about no one case. Like `Answers`, it is for the HTML report alone."""
+
+    baseline_prompts: list[str] = []
+    candidate_prompts: list[str] = []
+    traits: list[str | None] = []
+    """For each of the report's traits, the words that its cases share, if it is about words."""
