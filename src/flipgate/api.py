@@ -1,7 +1,7 @@
 """The one load-and-compare sequence, which the command line, the action and Python callers all use."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from msgspec import json
@@ -11,14 +11,23 @@ from flipgate.errors import ConfigError
 from flipgate.floor import Floor
 from flipgate.gate.judge import judge, judge_alone
 from flipgate.gate.measure_floor import measure
-from flipgate.policy import Claim, Policy
-from flipgate.reading import ReadOptions, Source, match_arms, match_recheck, read_results, read_runs
+from flipgate.phrases import inert_json
+from flipgate.policy import Claim
+from flipgate.reading import Source, read_arms, read_fresh, read_results, read_runs
 from flipgate.report import Report, Verdict
 from flipgate.results import Results
-from flipgate.settings import Config, FloorSource, load_floor, load_policy
-
-Names = str | Sequence[str]
-Selection = Mapping[str, str | int | float | bool] | None
+from flipgate.settings import (
+    Config,
+    FloorSource,
+    HistorySource,
+    Names,
+    Selection,
+    Settings,
+    as_names,
+    load_policy,
+    load_settings,
+    read_options,
+)
 
 
 def read(
@@ -31,8 +40,8 @@ def read(
     answers: bool = False,
     progress: bool = False,
 ) -> Results:
-    """Read one arm: a file, a folder, a glob, or a list of them. `answers` keeps the text for the HTML report."""
-    options = _options(load_policy(config, id_field=id_field), metrics, select, answers=answers, progress=progress)
+    """Read one arm: a file, a folder, a glob, a list of them, or rows in memory. `answers` keeps the model's text."""
+    options = read_options(load_policy(config, id_field=id_field), metrics, select, answers=answers, progress=progress)
     return read_results(source, options if options.fields else replace(options, fields=None))
 
 
@@ -50,14 +59,14 @@ def measure_floor(
     policy = load_policy(config, id_field=id_field)
     sources = [run for run in runs if not isinstance(run, Results)]
     if len(sources) == len(runs):
-        results = read_runs(sources, replace(_options(policy, metrics, select, progress=progress), fields=()))
+        results = read_runs(sources, replace(read_options(policy, metrics, select, progress=progress), fields=()))
     elif len(runs) == 1 and isinstance(runs[0], Results):
         results = runs[0]
         _refuse_late_options(results, id_field or select)
     else:
         raise ConfigError("runs that were read apart cannot be joined", fix="Pass their paths, or one `read` of all.")
     today = datetime.datetime.now(datetime.UTC).date()
-    return measure(results, policy, today=today, metrics=_names(metrics), tags=tags, allow_drift=allow_drift)
+    return measure(results, policy, today=today, metrics=as_names(metrics), tags=tags, allow_drift=allow_drift)
 
 
 def compare(
@@ -65,6 +74,7 @@ def compare(
     candidate: Source | Results,
     *,
     floor: FloorSource = None,
+    history: HistorySource = None,
     config: Config = None,
     metrics: Names = (),
     id_field: str | None = None,
@@ -85,33 +95,52 @@ def compare(
         raise ConfigError("a recheck needs fresh runs of both arms", fix="Give the baseline's and the candidate's.")
     for arm, own in (baseline, baseline_select), (candidate, candidate_select):
         _refuse_late_options(arm, id_field or select or own)
-    policy = load_policy(config, id_field=id_field, slice_by=_names(slice_by), cluster_by=cluster_by, claim=claim)
-    stored = load_floor(floor, policy)
-    for_baseline, for_candidate = (
-        _options(policy, metrics, {**(select or {}), **(own or {})}, answers=answers, progress=progress)
-        for own in (baseline_select, candidate_select)
+    settings = load_settings(
+        config=config,
+        floor=floor,
+        history=history,
+        metrics=metrics,
+        id_field=id_field,
+        slice_by=slice_by,
+        cluster_by=cluster_by,
+        claim=claim,
+        select=select,
+        baseline_select=baseline_select,
+        candidate_select=candidate_select,
+        answers=answers,
+        progress=progress,
     )
-    before, after = match_arms(_results(baseline, for_baseline), _results(candidate, for_candidate))
+    before, after = read_arms([baseline, candidate], [settings.baseline, settings.candidate])
     fresh = None
     if recheck_baseline is not None and recheck_candidate is not None:
         fresh = (
-            match_recheck(before, _results(recheck_baseline, replace(for_baseline, text=False, fields=()))),
-            match_recheck(after, _results(recheck_candidate, replace(for_candidate, text=False, fields=()))),
+            read_fresh(recheck_baseline, before, replace(settings.baseline, text=False, fields=())),
+            read_fresh(recheck_candidate, after, replace(settings.candidate, text=False, fields=())),
         )
-        same_files = not isinstance(recheck_baseline, Results) and recheck_baseline == recheck_candidate
-        if same_files and for_baseline.select == for_candidate.select:
+        same_files = isinstance(recheck_baseline, str) and recheck_baseline == recheck_candidate
+        if same_files and settings.baseline.select == settings.candidate.select:
             fix = "Give the baseline's fresh runs for one, and the candidate's for the other."
             raise ConfigError("both arms of the recheck are the same results", fix=fix, path=fresh[0].source)
-    context = context or Context()
+    return _judge(before, after, settings, context, fresh=fresh)
+
+
+def _judge(
+    baseline: Results,
+    candidate: Results,
+    settings: Settings,
+    context: Context | None,
+    *,
+    fresh: tuple[Results, Results] | None = None,
+) -> Report:
     return judge(
-        before,
-        after,
-        policy=policy,
-        context=context,
-        floor=stored,
-        metrics=_names(metrics),
+        baseline,
+        candidate,
+        policy=settings.policy,
+        context=context or Context(),
+        floor=settings.floor,
+        metrics=settings.metrics,
         fresh=fresh,
-        answers=answers,
+        answers=settings.answers,
     )
 
 
@@ -120,7 +149,7 @@ def no_baseline(
 ) -> Report:
     """The report when a look-up found no baseline. It blocks once the base commit has `adopted` flipgate."""
     policy = load_policy(config)
-    results = _results(candidate, _options(policy, (), None))
+    results = candidate if isinstance(candidate, Results) else read_results(candidate, read_options(policy))
     return judge_alone(results, policy=policy, context=context or Context(), adopted=adopted, reason=reason)
 
 
@@ -132,30 +161,9 @@ def exit_code(verdict: Verdict, fail_on: str = "block", warn_exit_code: int = 0)
 
 def recheck_lines(report: Report) -> str:
     """JSON Lines: each case to run again, with what its harness needs to select it. Empty if none is advised."""
-    return json.Encoder().encode_lines(report.recheck.selectors).decode()
-
-
-def _names(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+    return inert_json(json.Encoder().encode_lines(report.recheck.selectors).decode())
 
 
 def _refuse_late_options(source: Source | Results, given: object) -> None:
     if given and isinstance(source, Results):
         raise ConfigError("results that are already read cannot take select or id_field", fix="Pass those to `read`.")
-
-
-def _results(source: Source | Results, options: ReadOptions) -> Results:
-    return source if isinstance(source, Results) else read_results(source, options)
-
-
-def _options(
-    policy: Policy, metrics: Names, select: Selection, *, answers: bool = False, progress: bool = False
-) -> ReadOptions:
-    return ReadOptions(
-        id_field=policy.id_field,
-        select={name: str(value) for name, value in {**policy.select, **(select or {})}.items()},
-        metrics=_names(metrics) or list(policy.metrics),
-        fields=[*policy.slice_fields, *filter(None, [policy.cluster_by])],
-        text=answers,
-        progress=progress,
-    )

@@ -10,6 +10,7 @@ from flipgate.fresh import RoundsSummary
 from flipgate.phrases import inert_json
 from flipgate.policy import Claim, Code, Level
 from flipgate.results import Direction
+from flipgate.trend import Trend
 
 Verdict = Literal["pass", "warn", "block"]
 
@@ -227,6 +228,8 @@ class Report(Struct, frozen=True, kw_only=True):
     """Set only when it lifted a block."""
     rounds: RoundsSummary | None = None
     """The fresh attempts of `flipgate run`, or of a recheck."""
+    trend: Trend | None = None
+    """Main's latest runs, where there is a history."""
     answers: dict[str, Answers] | UnsetType = UNSET
     """By case id, on request, for the HTML report alone. It is never part of the JSON."""
 

@@ -1,6 +1,7 @@
-"""Finding the config and the floor that apply, and laying a caller's options over them."""
+"""Finding the config, the floor and the history that apply, and laying a caller's options over them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -9,14 +10,81 @@ from msgspec.structs import replace
 
 from flipgate.errors import ConfigError
 from flipgate.floor import Floor
-from flipgate.policy import CONFIG_FILE, FLOOR_FILE, Policy
+from flipgate.history import History
+from flipgate.policy import CONFIG_FILE, FLOOR_FILE, HISTORY_FILE, Claim, Policy
+from flipgate.reading import ReadOptions
 from flipgate.stored.config import policy_from, read_config
 from flipgate.stored.floor_file import read_floor
+from flipgate.stored.history_file import read_history
 
 Config = str | PathLike[str] | Policy | Mapping[str, Any] | None
 """A file, or its contents. None is flipgate.yml in the working directory, if it is there."""
 FloorSource = str | PathLike[str] | Floor | Literal[False] | None
 """None is the config's floor, or else flipgate-floor.json if it is there. False is no floor."""
+HistorySource = str | PathLike[str] | History | Literal[False] | None
+"""None is flipgate-history.json, if it is there. False is no history."""
+Names = str | Sequence[str]
+Selection = Mapping[str, str | int | float | bool] | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that a comparison needs, beside the results."""
+
+    policy: Policy
+    floor: Floor | None
+    history: History | None
+    metrics: list[str]
+    """If there are any, just these are gated."""
+    baseline: ReadOptions
+    candidate: ReadOptions
+    answers: bool
+    """The report keeps model text, for the HTML page."""
+
+
+def load_settings(
+    *,
+    config: Config = None,
+    floor: FloorSource = None,
+    history: HistorySource = None,
+    metrics: Names = (),
+    id_field: str | None = None,
+    slice_by: Names = (),
+    cluster_by: str | None = None,
+    claim: Claim | None = None,
+    select: Selection = None,
+    baseline_select: Selection = None,
+    candidate_select: Selection = None,
+    answers: bool = False,
+    progress: bool = False,
+) -> Settings:
+    """The options are those of `flipgate compare`, and beat the config."""
+    policy = load_policy(config, id_field=id_field, slice_by=as_names(slice_by), cluster_by=cluster_by, claim=claim)
+    baseline, candidate = (
+        read_options(policy, metrics, {**(select or {}), **(own or {})}, answers=answers, progress=progress)
+        for own in (baseline_select, candidate_select)
+    )
+    return Settings(
+        policy, load_floor(floor, policy), load_history(history), as_names(metrics), baseline, candidate, answers
+    )
+
+
+def read_options(
+    policy: Policy, metrics: Names = (), select: Selection = None, *, answers: bool = False, progress: bool = False
+) -> ReadOptions:
+    return ReadOptions(
+        id_field=policy.id_field,
+        select={name: str(value) for name, value in {**policy.select, **(select or {})}.items()},
+        metrics=as_names(metrics) or list(policy.metrics),
+        unscored={name: metric.unscored for name, metric in policy.metrics.items() if metric.unscored},
+        fields=[*policy.slice_fields, *filter(None, [policy.cluster_by])],
+        text=answers,
+        progress=progress,
+    )
+
+
+def as_names(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
 
 def load_policy(config: Config, **options: Any) -> Policy:
@@ -53,6 +121,14 @@ def load_floor(floor: FloorSource, policy: Policy) -> Floor | None:
     if floor is False:
         return None
     return floor if isinstance(floor, Floor) else read_floor(floor)
+
+
+def load_history(history: HistorySource) -> History | None:
+    if history is None:
+        history = HISTORY_FILE if _is_there(HISTORY_FILE) else False
+    if history is False:
+        return None
+    return history if isinstance(history, History) else read_history(history)
 
 
 def _is_there(name: str) -> bool:

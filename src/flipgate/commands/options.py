@@ -45,3 +45,5 @@ def file(*names: str, help: str, metavar: str = "FILE") -> Callable[[Command], C
 config = file("--config", help="The config. By default flipgate.yml, if it is there.")
 id_field = click.option("--id-field", metavar="NAME", help="The field, or dotted path, that names a case.")
 select = pairs("--select", help="Keep only the rows with this value, such as one provider of a matrix.")
+floor = file("--floor", help="The noise floor. By default the config's, or flipgate-floor.json if it is there.")
+history = file("--history", help="Main's history. By default flipgate-history.json, if it is there.")

@@ -6,12 +6,14 @@ import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 import click
 
 from flipgate.errors import ConfigError
-from flipgate.files import write_text
+from flipgate.files import is_stream, write_text
+from flipgate.policy import CONFIG_FILE, FLOOR_FILE, HISTORY_FILE, Policy
+from flipgate.reading import list_files
 from flipgate.render.text import printable
 
 STDOUT = "-"
@@ -26,15 +28,29 @@ class Style(TypedDict):
 class Outputs:
     """A command's documents, by flag. If one takes standard output, the text for people goes to standard error."""
 
-    def __init__(self, targets: Mapping[str, str | None], *, inputs: Iterable[str | None] = ()) -> None:
+    def __init__(
+        self,
+        targets: Mapping[str, str | None],
+        *,
+        inputs: Iterable[str | None] = (),
+        policy: Policy | None = None,
+        updates: Literal["floor", "history"] | None = None,
+    ) -> None:
+        """Refuses a target that would replace one of the `inputs`, or a stored file other than the one it `updates`."""
         self._targets = {flag: target for flag, target in targets.items() if target}
         self._aside = STDOUT in self._targets.values()
-        taken = {os.path.realpath(name): "an input" for name in inputs if name}
+        stored = [("config", CONFIG_FILE), ("floor", FLOOR_FILE), ("history", HISTORY_FILE)]
+        if policy and policy.floor:
+            stored.append(("floor", policy.floor))
+        taken = {_identity(name): f"the {kind}" for kind, name in stored if policy and kind != updates}
+        for source in filter(None, inputs):
+            taken |= {_identity(name): "an input" for name in [source, *list_files(source)]}
         for flag, target in self._targets.items():
-            place = target if target == STDOUT else os.path.realpath(target)
-            if place in taken and not Path(place).is_char_device():
+            place = STDOUT if target == STDOUT else _identity(target)
+            if place in taken:
                 raise ConfigError(f"{flag} {target} is also {taken[place]}", fix=f"Give {flag} a file of its own.")
-            taken[place] = f"where {flag} goes"
+            if target == STDOUT or not is_stream(Path(target)):
+                taken[place] = f"where {flag} goes"
 
     def write(self, flag: str, text: str) -> None:
         if self._targets[flag] == STDOUT:
@@ -51,6 +67,18 @@ class Outputs:
         capable = stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
         colour = not os.environ.get("NO_COLOR") and (capable or bool(os.environ.get("FORCE_COLOR")))
         return {"colour": colour, "width": min(shutil.get_terminal_size((100, 24)).columns, _WIDEST)}
+
+
+def _identity(name: str) -> object:
+    """The same for every spelling of a file's path, and for every link to it."""
+    path = Path(name)
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_file():
+            return path.stat().st_dev, path.stat().st_ino
+        if path.is_char_device():
+            # A terminal can be read from and written to at once.
+            return object()
+    return os.path.realpath(name)
 
 
 def complain(message: str) -> None:

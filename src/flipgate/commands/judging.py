@@ -1,0 +1,113 @@
+"""What the commands that give a verdict share: their options, and the writing of the report."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import click
+
+from flipgate import api
+from flipgate.commands import options
+from flipgate.commands.output import Outputs
+from flipgate.errors import ConfigError
+from flipgate.reading import is_found_in
+from flipgate.render.markdown import render_markdown
+from flipgate.render.terminal import render_terminal
+from flipgate.report import Report
+from flipgate.settings import load_policy
+
+_OPTIONS = [
+    options.config,
+    options.floor,
+    options.history,
+    options.file("--json", metavar="FILE|-", help="Write the JSON report."),
+    options.file("--markdown", metavar="FILE|-", help="Write the Markdown report."),
+    options.file("--html", metavar="FILE|-", help="Write the HTML report, which shows the answers that changed."),
+    click.option("--no-answers", is_flag=True, help="Leave inputs and answers out of the HTML report."),
+    click.option("--metric", "metrics", metavar="NAME", multiple=True, help="Gate just the metrics named."),
+    options.id_field,
+    click.option("--slice-by", metavar="FIELD", multiple=True, help="Also test each value of this field as a slice."),
+    click.option("--cluster-by", metavar="FIELD", help="Cases that share this field's value move together."),
+    click.option("--claim", type=click.Choice(["cases", "traffic"]), help="Judge these cases, or traffic like them."),
+    options.select,
+    options.pairs("--baseline-select", help="Like --select, for the baseline alone."),
+    options.pairs("--candidate-select", help="Like --select, for the candidate alone."),
+    click.option(
+        "--fail-on",
+        type=click.Choice(["block", "warn", "never"]),
+        default="block",
+        show_default=True,
+        help="The mildest verdict that exits 1.",
+    ),
+    click.option(
+        "--warn-exit-code",
+        type=click.IntRange(0, 255),
+        metavar="N",
+        default=0,
+        help="The exit code of a warn.  [default: 0]",
+    ),
+]
+_RECHECK_OPTIONS = [
+    options.file("--recheck-ids", metavar="FILE|-", help="Write the cases to run again, as JSON Lines. Empty if none."),
+    options.file("--recheck-baseline", metavar="RESULTS", help="The baseline's fresh runs of those cases."),
+    options.file("--recheck-candidate", metavar="RESULTS", help="The candidate's fresh runs of those cases."),
+]
+
+
+def judging_options(command: options.Command) -> options.Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def recheck_options(command: options.Command) -> options.Command:
+    for option in reversed(_RECHECK_OPTIONS):
+        command = option(command)
+    return command
+
+
+class Judging:
+    """The shared options, as given. It is made before any work is done, so that a wrong one costs nothing."""
+
+    def __init__(self, given: Mapping[str, Any], *, results: Iterable[str | None] = ()) -> None:
+        """`results` are the files, folders and globs that the command reads, which no output may replace."""
+        keywords = dict(given)
+        self._fail_on: str = keywords.pop("fail_on")
+        self._warn_exit_code: int = keywords.pop("warn_exit_code")
+        self._targets: dict[str, str | None] = {
+            "--json": keywords.pop("json"),
+            "--markdown": keywords.pop("markdown"),
+            "--html": keywords.pop("html"),
+            "--recheck-ids": keywords.pop("recheck_ids", None),
+        }
+        answers = not keywords.pop("no_answers") and bool(self._targets["--html"])
+        self.policy = load_policy(given["config"])
+        self.keywords = keywords | {"config": self.policy, "answers": answers, "progress": True}
+        """For `api.compare` and its like."""
+
+        arms = [arm for arm in results if arm]
+        others = map(given.get, ["config", "floor", "history", "recheck_baseline", "recheck_candidate"])
+        self.outputs = Outputs(self._targets, inputs=[*arms, *others], policy=self.policy)
+        if (listed := self._targets["--recheck-ids"]) and any(is_found_in(arm, listed) for arm in arms):
+            fix = "Write it outside their folder."
+            raise ConfigError("the next comparison would take this list for results", fix=fix, path=listed)
+
+    def finish(self, report: Report) -> int:
+        """Write the report in each form that was asked for, show it, and give the exit code."""
+        forms = {
+            "--json": Report.to_json,
+            "--markdown": render_markdown,
+            "--html": _html,
+            "--recheck-ids": api.recheck_lines,
+        }
+        for flag, render in forms.items():
+            if self._targets[flag]:
+                self.outputs.write(flag, render(report))
+        self.outputs.tell(render_terminal(report, **self.outputs.style))
+        return api.exit_code(report.verdict, self._fail_on, self._warn_exit_code)
+
+
+def _html(report: Report) -> str:
+    # Jinja2 is slow to load, and most comparisons need no page.
+    from flipgate.render.html import render_html
+
+    return render_html(report)
