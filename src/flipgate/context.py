@@ -40,3 +40,5 @@ class Context(Struct, frozen=True, kw_only=True):
     """Config and floor files that differ from the base commit's, which are the ones in force."""
     policy_is_new: bool = False
     """The base commit has none, so the changed files are in force instead."""
+    on_main: bool = False
+    """The candidate is itself the history's last run. So creep is its concern, and it is no part of its own floor."""
