@@ -30,7 +30,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """NumPy loads on first use, so that `__main__` can set the process up before it does."""
+    """NumPy loads on first use, so that `__main__` can report a failure to load it."""
     if name in __all__:
         return getattr(import_module("flipgate.api"), name)
     raise AttributeError(f"module 'flipgate' has no attribute {name!r}")

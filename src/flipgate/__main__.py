@@ -1,37 +1,60 @@
-"""Starting the command line as a process of its own. Start-up is most of the time of a usual comparison."""
+"""Starting the command line as a process of its own."""
 
-import gc
+import mmap
 import os
 import sys
-from importlib import util
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from flipgate.errors import CANNOT_JUDGE, OUT_OF_MEMORY
+
+MEMORY_TO_START = 220 << 20
+"""The address space that NumPy and SciPy take as they load, with a little to spare."""
 
 
 def run() -> None:
-    # The arrays are too small for threads, which NumPy and SciPy would each start as they load.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Modules live as long as the process, so searching them for garbage, now or at exit, finds none.
-    gc.disable()
-    _defer_numpy_tools()
-    from flipgate.cli import main
-
-    gc.freeze()
-    gc.enable()
+    """Exit 1 means a block, so a failure to load must not end with it, as it would in Python."""
     try:
-        main(prog_name="flipgate")
+        _require_memory()
+        with _one_thread():
+            from flipgate.cli import main
+    except MemoryError:
+        _give_up(OUT_OF_MEMORY)
+    except ImportError as error:
+        _give_up(f"cannot load {error.name or 'a library'}. Install flipgate again, or give the job more memory.")
+    except KeyboardInterrupt:
+        _give_up("interrupted.")
+    main(prog_name="flipgate")
+
+
+def _require_memory() -> None:
+    """OpenBLAS, which NumPy loads, hangs or exits 1 when it finds too little. So ask for it first."""
+    try:
+        mmap.mmap(-1, MEMORY_TO_START, access=mmap.ACCESS_COPY).close()
+    except OSError as error:
+        raise MemoryError from error
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """OpenBLAS takes more memory for each core, and our arrays are too small to gain from it.
+
+    The setting lasts only while it loads, so that an eval which flipgate runs does not inherit it.
+    """
+    if "OPENBLAS_NUM_THREADS" in os.environ:
+        yield
+        return
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    try:
+        yield
     finally:
-        gc.freeze()
+        del os.environ["OPENBLAS_NUM_THREADS"]
 
 
-def _defer_numpy_tools() -> None:
-    """SciPy copies every name in NumPy, which would load its Fortran wrapper and test tools. They load when used."""
-    import numpy
-
-    for name in ("f2py", "testing"):
-        if name not in vars(numpy) and (spec := util.find_spec(f"numpy.{name}")) and spec.loader:
-            spec.loader = util.LazyLoader(spec.loader)
-            sys.modules[spec.name] = module = util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            setattr(numpy, name, module)
+def _give_up(message: str) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(CANNOT_JUDGE)
 
 
 if __name__ == "__main__":

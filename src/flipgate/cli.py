@@ -12,7 +12,7 @@ from flipgate.commands.init import init
 from flipgate.commands.output import complain
 from flipgate.commands.plan import plan
 from flipgate.commands.show import show
-from flipgate.errors import CANNOT_JUDGE, DriftError, FlipgateError
+from flipgate.errors import CANNOT_JUDGE, OUT_OF_MEMORY, DriftError, FlipgateError
 from flipgate.version import __version__
 
 
@@ -32,7 +32,7 @@ class _Gate(click.Group):
         except (KeyboardInterrupt, EOFError, click.Abort):
             complain("interrupted.")
         except MemoryError:
-            complain("out of memory. Give the job more, or gate the suite in parts.")
+            complain(OUT_OF_MEMORY)
         except OSError as error:
             complain(f"{error.filename or 'input or output'}: {error.strerror or type(error).__name__}.")
         except Exception as error:

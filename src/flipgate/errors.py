@@ -4,6 +4,7 @@ from os import PathLike
 
 CANNOT_JUDGE = 2
 """The exit code."""
+OUT_OF_MEMORY = "out of memory. Give the job more, or gate the suite in parts."
 
 
 class FlipgateError(Exception):

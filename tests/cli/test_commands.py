@@ -1,11 +1,13 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
 import flipgate
+from flipgate.errors import OUT_OF_MEMORY
 from tests.evals import flipped, name, rerun, steady, write
 
 
@@ -109,6 +111,13 @@ def test_each_arm_can_select_its_own_rows(cli, files):
             "the same results",
         ),
         (["floor", "-o", "pass.jsonl", "base.jsonl", "rerun.jsonl"], "would replace these results"),
+        (["compare", "base.jsonl", "pass.jsonl", "--json", "flipgate-floor.json"], "is also the floor"),
+        (["compare", "base.jsonl", "pass.jsonl", "--markdown", "./flipgate.yml"], "is also the config"),
+        (["compare", "base.jsonl", "pass.jsonl", "--html", "flipgate-history.json"], "is also the history"),
+        (["compare", "base.jsonl", "p*.jsonl", "--json", "pass.jsonl"], "is also an input"),
+        (["show", "base.jsonl", "--json", "flipgate-floor.json"], "is also the floor"),
+        (["plan", "--json", "flipgate-floor.json"], "is also the floor"),
+        (["floor", "base.jsonl", "rerun.jsonl", "-o", "flipgate.yml"], "is also the config"),
         (["compare", "", "pass.jsonl"], "empty"),
         (["floor", "base.jsonl", "rerun.jsonl", "-o", "rerun.jsonl"], "is also an input"),
     ],
@@ -119,6 +128,63 @@ def test_misuse_exits_2_and_loses_nothing(cli, files, arguments, words):
     assert (result.exit_code, result.stdout) == (2, "")
     assert words in result.stderr
     assert {path: path.read_bytes() for path in files.iterdir()} == before
+
+
+@pytest.mark.parametrize("target", ["c/results.json", "c/../c/results.json", "link.json", "hard.json"])
+def test_no_output_replaces_a_shard_of_a_folder(cli, files, target):
+    (files / "c").mkdir()
+    rows = (files / "pass.jsonl").read_text().splitlines()
+    (files / "c/first.jsonl").write_text("\n".join(rows[:250]))
+    (files / "c/results.json").write_text(shard := f"[{','.join(rows[250:])}]")
+    (files / "link.json").symlink_to("c/results.json")
+    (files / "hard.json").hardlink_to(files / "c/results.json")
+    result = cli("compare", "base.jsonl", "c", "--json", target)
+    assert result.exit_code == 2 and "is also an input" in result.stderr
+    assert (files / target).read_text() == shard
+
+
+def test_a_report_beside_the_results_can_be_written_again(cli, files):
+    (files / "c").mkdir()
+    (files / "pass.jsonl").rename(files / "c/pass.jsonl")
+    assert [cli("compare", "base.jsonl", "c", "--json", "c/report.json").exit_code for _ in range(2)] == [0, 0]
+
+
+def test_no_output_replaces_the_floor_that_the_config_names(cli, files):
+    (files / "flipgate-floor.json").rename(files / "noise.json")
+    (files / "flipgate.yml").write_text("floor: noise.json")
+    assert "is also the floor" in cli("compare", "base.jsonl", "pass.jsonl", "--json", "noise.json").stderr
+
+
+@pytest.mark.parametrize(
+    "redirect", ["/dev/stdout >> log.md", "/dev/stderr 2>> log.md", "/dev/fd/3 3>> log.md", "log.md >> log.md"]
+)
+def test_a_log_that_the_shell_opened_is_added_to(files, redirect):
+    (files / "log.md").write_text("earlier steps\n")
+    line = f'"{sys.executable}" -m flipgate compare base.jsonl pass.jsonl --markdown {redirect}'
+    assert subprocess.run(["sh", "-c", line], capture_output=True).returncode == 0
+    assert (files / "log.md").read_text().startswith("earlier steps\n#")
+
+
+@pytest.mark.parametrize("flag", ["--json", "--markdown", "--html", "--recheck-ids"])
+def test_an_id_cannot_command_a_runner_through_standard_output(cli, tmp_path, flag):
+    ids = [f"##[error]{n} ##vso[task.complete]\n::error::x \x9b2J" for n in range(5)]
+    for arm, score in ("b", 1), ("c", 0):
+        rows = [{"id": id, "score": score} for id in ids] + [{"id": n, "score": 1} for n in range(20)]
+        (tmp_path / f"{arm}.json").write_text(json.dumps(rows))
+    printed = cli("compare", "b.json", "c.json", flag, "-").stdout
+    assert not re.search(r"##\w*\[|^\s*::|\x9b", printed, re.MULTILINE)
+    if flag == "--json":
+        assert json.loads(printed)["metrics"][0]["worse_ids"] == ids
+    if flag == "--recheck-ids":
+        assert [json.loads(line)["case_id"] for line in printed.splitlines()] == ids
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+@pytest.mark.parametrize("kilobytes", [60_000, 100_000, 160_000])
+def test_too_little_memory_to_start_is_exit_2(files, kilobytes):
+    line = f'ulimit -v {kilobytes}; exec "{sys.executable}" -m flipgate compare base.jsonl pass.jsonl'
+    result = subprocess.run(["sh", "-c", line], capture_output=True, text=True, timeout=60)
+    assert (result.returncode, result.stderr) == (2, f"Error: {OUT_OF_MEMORY}\n")
 
 
 @pytest.mark.parametrize(
@@ -165,7 +231,7 @@ def test_a_plain_compare_imports_nothing_heavy(files):
     result = process("-X", "importtime", "-m", "flipgate", "compare", "base.jsonl", "pass.jsonl", "--markdown", "r.md")
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
     assert "flipgate.api" in imported
-    assert not imported & {"scipy.stats", "requests", "jinja2", "defusedxml", "numpy.f2py.crackfortran"}
+    assert not imported & {"scipy.stats", "requests", "jinja2", "defusedxml", "scipy.optimize", "psutil"}
 
 
 def test_show(cli, files):
