@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, UnsetType, json, structs
 
 from flipgate.context import Origin, Override
+from flipgate.explanation import Answers, Difference, Quotes, Trait
 from flipgate.fresh import RoundsSummary
 from flipgate.phrases import inert_json
 from flipgate.policy import Claim, Code, Level
@@ -20,6 +21,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     level: Level
     metric: str | None = None
     slice: str | None = None
+    slice_field: str | None = None
     message: str
     """Plain text, in whole sentences. It may quote case ids and names, and never holds model text."""
     ids: list[str] = []
@@ -92,6 +94,8 @@ class Moved(Struct, frozen=True, gc=False):
     same_answer: bool = False
     """Both arms gave the identical answer, so the judge moved it."""
     slices: tuple[str, ...] = ()
+    slice_fields: tuple[str, ...] = ()
+    """The field of each of `slices`, since two fields can share a value."""
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -194,14 +198,6 @@ class StoredFloor(Struct, frozen=True, kw_only=True):
     tags: dict[str, str]
 
 
-class Answers(Struct, frozen=True):
-    """The text of a case that moved: from each arm, an attempt that shows the move."""
-
-    input: str | None
-    baseline: str | None
-    candidate: str | None
-
-
 class Report(Struct, frozen=True, kw_only=True):
     """The outcome of comparing a candidate with a baseline."""
 
@@ -230,6 +226,12 @@ class Report(Struct, frozen=True, kw_only=True):
     """The fresh attempts of `flipgate run`, or of a recheck."""
     trend: Trend | None = None
     """Main's latest runs, where there is a history."""
+    traits: list[Trait] = []
+    """What the cases that got worse share, the most telling first. At most three."""
+    differences: list[Difference] = []
+    """How the arms' prompts, models and settings differ, where the results say."""
+    quotes: Quotes | UnsetType = UNSET
+    """Set with `answers`, and like them never part of the JSON."""
     answers: dict[str, Answers] | UnsetType = UNSET
     """By case id, on request, for the HTML report alone. It is never part of the JSON."""
 
@@ -239,7 +241,7 @@ class Report(Struct, frozen=True, kw_only=True):
         return document
 
     def to_json(self) -> str:
-        return as_json(structs.replace(self, answers=UNSET))
+        return as_json(structs.replace(self, answers=UNSET, quotes=UNSET))
 
 
 def as_json(document: Struct) -> str:
