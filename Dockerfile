@@ -3,20 +3,16 @@
 ARG BASE_IMAGE=python:3.11-slim
 FROM ${BASE_IMAGE}
 
-# One layer, so that what is pruned is never stored. Of SciPy, flipgate uses scipy.special alone.
 COPY requirements/image.txt /opt/flipgate/requirements.txt
 RUN python3 -m venv --without-pip /opt/flipgate \
  && python3 -m pip --python /opt/flipgate/bin/python install \
       --quiet --disable-pip-version-check --root-user-action ignore --no-cache-dir --no-compile \
       --no-deps --only-binary :all: --require-hashes --requirement /opt/flipgate/requirements.txt \
  && cd /opt/flipgate/lib/python3.*/site-packages \
- && echo /opt/flipgate/src > flipgate.pth \
- && find scipy -mindepth 1 -maxdepth 1 -type d ! -name '_*' ! -name special -exec rm -r {} + \
- && find numpy scipy -type d -name tests -prune -exec rm -r {} + \
- && find numpy scipy -type f \( -name '*.pyi' -o -name '*.a' -o -name '*.h' \) -delete
+ && echo /opt/flipgate/src > flipgate.pth
 
-# Importing every module fails the build if one needs what was pruned, and writes bytecode for just the code that
-# flipgate loads. That includes the standard library, which the official images ship without bytecode.
+# Importing every module writes bytecode for just the code that flipgate loads. That includes the standard library,
+# which the official images ship without bytecode.
 COPY src/flipgate /opt/flipgate/src/flipgate
 RUN /opt/flipgate/bin/python -I -c "\
 import defusedxml.ElementTree, jinja2, requests, scipy.special, yaml; \

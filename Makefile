@@ -15,7 +15,7 @@ demo: $(VENV)/.has-flipgate ## a pass, a warn and a block, on made-up results
 	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/.has-test ## the tests; those that need a missing tool skip and say why
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(PYTEST_ARGS)
 
 # The harnesses bring many packages and pins of their own, so they stay out of the main environment.
 # uv resolves them, because pip takes minutes to.

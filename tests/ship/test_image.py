@@ -1,4 +1,4 @@
-"""The command line in the built image, whose NumPy and SciPy are pruned. tests/hosts/github runs the action in it."""
+"""The command line in the built image. tests/hosts/github runs the action in it."""
 
 import json
 import os
