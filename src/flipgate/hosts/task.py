@@ -8,6 +8,10 @@ from typing import Any, Literal
 
 CommentMode = Literal["always", "on-problem", "never"]
 
+OVERRIDE_LABEL = "flipgate-override"
+BASELINE_DEPTH = 20
+"""How many first parents the search for a baseline walks back, unless it is told otherwise."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
@@ -40,3 +44,9 @@ def slug(name: str) -> str:
     if plain == name:
         return plain
     return f"{plain}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def accepted_labels(label: str, suite: str, longest: int) -> list[str]:
+    """The labels that count for a suite, the narrowest first. `longest` is the host's limit on a label's name."""
+    narrow = f"{label}:{suite}"
+    return [narrow, label] if suite and len(narrow) <= longest else [label]
