@@ -1,0 +1,1 @@
+"""Running the eval on both arms, for as many rounds as the gate asks."""

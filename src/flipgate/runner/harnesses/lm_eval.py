@@ -1,0 +1,44 @@
+"""lm-evaluation-harness."""
+
+import json
+from collections import defaultdict
+
+from flipgate.runner.command import Command
+from flipgate.runner.harnesses.harness import Call, Harness, Prepared
+
+
+def prepare(command: Command, call: Call) -> Prepared:
+    command = command.without("--output_path", "-o", "--use_cache", "-c")
+    command = command.adding("--log_samples", "--output_path", str(call.output))
+    if not command.has("--seed"):
+        # With the default seeds a sampled answer is the same on every call. Only PyTorch's changes: the other three
+        # also choose the documents and the few-shot examples.
+        command = command.adding("--seed", f"0,1234,{call.number},1234")
+    if call.cases is not None:
+        samples = call.scratch / "samples.json"
+        samples.write_text(json.dumps(_positions(call)))
+        # A cached request list is that of the whole task.
+        command = command.without("--limit", "-L", "--samples", "-E", "--cache_requests")
+        command = command.adding("--samples", str(samples))
+    return Prepared(command)
+
+
+def _positions(call: Call) -> dict[str, list[int]]:
+    """By task, and sorted: lm-eval runs them in the task's order, but logs their `doc_id` in the order given."""
+    wanted: dict[str, set[int]] = defaultdict(set)
+    for case in call.cases or ():
+        wanted[str(case["task"])].add(int(str(case["doc_id"])))
+    # A task with no positions is run whole, so each gets one.
+    for case in call.others:
+        wanted.setdefault(str(case["task"]), {int(str(case["doc_id"]))})
+    return {task: sorted(positions) for task, positions in wanted.items()}
+
+
+HARNESS = Harness(
+    name="lm-eval",
+    format="lm-eval",
+    programs=("lm_eval", "lm-eval"),
+    prepare=prepare,
+    usual_command=None,
+    example="lm_eval --model hf --model_args pretrained=MODEL --tasks TASK",
+)
