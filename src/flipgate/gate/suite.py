@@ -7,7 +7,7 @@ import numpy as np
 
 from flipgate.errors import ConfigError, InputError
 from flipgate.floor import Floor
-from flipgate.gate.history import spread_of, to_matrix
+from flipgate.gate.floor_scores import spread_of, to_matrix
 from flipgate.gate.scale import scale_of
 from flipgate.gate.sensitivity import step_of
 from flipgate.phrases import clip, some
