@@ -45,6 +45,8 @@ class Rounds:
     """The cap on fresh attempts, in whole runs of one arm."""
     stopped: str | None = None
     """Why the next round could not be made, as a sentence. The first look then decides what is still open."""
+    notes: Sequence[str] = ()
+    """Sentences on how the arms were run, for the report."""
 
 
 class Attempts(Struct, frozen=True, gc=False):
