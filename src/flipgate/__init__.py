@@ -28,11 +28,21 @@ __all__ = [
     "read",
 ]
 
+_MODULE_OF = {
+    "Floor": "floor",
+    "Policy": "policy",
+    "Report": "report",
+    "Results": "results",
+    "compare": "api",
+    "measure_floor": "api",
+    "read": "api",
+}
+
 
 def __getattr__(name: str) -> object:
     """NumPy loads on first use, so that `__main__` can report a failure to load it."""
-    if name in __all__:
-        return getattr(import_module("flipgate.api"), name)
+    if name in _MODULE_OF:
+        return getattr(import_module(f"flipgate.{_MODULE_OF[name]}"), name)
     raise AttributeError(f"module 'flipgate' has no attribute {name!r}")
 
 
