@@ -46,6 +46,8 @@ Code = Literal[
     "paired-by-content",
     "critical-unmatched",
     "recheck-ignored",
+    "run-stopped",
+    "run-note",
 ]
 """Every finding. Within a level, a report lists them in this order."""
 
