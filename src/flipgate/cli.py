@@ -1,8 +1,5 @@
 """The command line: options in, exit code out."""
 
-import traceback
-from pathlib import Path
-
 import click
 
 from flipgate.commands.action import action
@@ -12,7 +9,7 @@ from flipgate.commands.init import init
 from flipgate.commands.output import complain
 from flipgate.commands.plan import plan
 from flipgate.commands.show import show
-from flipgate.errors import CANNOT_JUDGE, OUT_OF_MEMORY, DriftError, FlipgateError
+from flipgate.errors import CANNOT_JUDGE, DriftError, explain
 from flipgate.version import __version__
 
 
@@ -27,19 +24,10 @@ class _Gate(click.Group):
         except DriftError as error:
             complain(f"{error} No floor was written.")
             ctx.exit(1)
-        except FlipgateError as error:
-            complain(str(error))
         except (KeyboardInterrupt, EOFError, click.Abort):
             complain("interrupted.")
-        except MemoryError:
-            complain(OUT_OF_MEMORY)
-        except OSError as error:
-            complain(f"{error.filename or 'input or output'}: {error.strerror or type(error).__name__}.")
         except Exception as error:
-            # The exception's own text may quote a model's answer.
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            where = f"{Path(frame.filename).name}:{frame.lineno}"
-            complain(f"flipgate {__version__} crashed with {type(error).__name__} at {where}. Please report this bug.")
+            complain(explain(error))
         raise click.exceptions.Exit(CANNOT_JUDGE)
 
 

@@ -1,6 +1,10 @@
 """The errors that mean "could not judge"."""
 
+import traceback
 from os import PathLike
+from pathlib import Path
+
+from flipgate.version import __version__
 
 CANNOT_JUDGE = 2
 """The exit code."""
@@ -32,3 +36,16 @@ class ConfigError(FlipgateError):
 
 class DriftError(FlipgateError):
     """The runs of a floor differ by more than their cases' own noise explains. `flipgate floor` exits 1."""
+
+
+def explain(error: Exception) -> str:
+    """What to tell the user of any failure. A crash is only placed, since its own text may quote a model's answer."""
+    if isinstance(error, FlipgateError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return OUT_OF_MEMORY
+    if isinstance(error, OSError):
+        return f"{error.filename or 'input or output'}: {error.strerror or type(error).__name__}."
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{Path(frame.filename).name}:{frame.lineno}"
+    return f"flipgate {__version__} crashed with {type(error).__name__} at {where}. Please report this bug."
