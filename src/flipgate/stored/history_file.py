@@ -4,6 +4,7 @@ import datetime
 import re
 import zlib
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -62,7 +63,7 @@ class _File(Struct, kw_only=True):
 
 def read_history(path: str | PathLike[str]) -> History:
     try:
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:
             return parse_history(file.read(MOST_BYTES + 1), fspath(path))
     except OSError as error:
         fix = "Check the path. `flipgate history add` starts a history."
