@@ -29,7 +29,7 @@ class Creep(Struct, frozen=True, kw_only=True):
     first_bad: str
     """The fall came after the commit `last_good`, and was complete by this one."""
     cause: Literal["commit", "model"]
-    """`model` when another model or snapshot was served from where the fall is."""
+    """`model` when another model, snapshot or judge took over in the very step that fell."""
 
 
 class Line(Struct, frozen=True, kw_only=True):
@@ -75,7 +75,22 @@ class Trend(Struct, frozen=True, kw_only=True):
     """Oldest first."""
     since: int = 0
     """The index of the first run from `creep_since` on."""
+    notes: list[str] = []
+    """Sentences on what could not be taken into account."""
     metrics: list[MetricLine]
     """The headline metric first. A comparison has the gated ones."""
     moved: list[Strip] = []
     """In a comparison, the past on main of the first 200 cases that moved on each metric."""
+
+
+class BrokenCase(Strip, frozen=True, kw_only=True):
+    """A case that got worse and has stayed so."""
+
+    last_good: str
+    commit: str
+    """The first commit at which it was worse."""
+
+
+class FlakyCase(Strip, frozen=True, kw_only=True):
+    moves: int
+    """How many times its score differed from the one before."""

@@ -128,3 +128,11 @@ def locate_fall(levels: Floats, variance: float) -> Fall:
         return Fall(int(starts[best]), int(ends[best]), gradual=True)
     likely = is_step & (explained >= best_step - _EQUALLY_GOOD_FIT)
     return Fall(int(starts[likely].min()), int(ends[likely].max()), gradual=False)
+
+
+def steadiness(scores: Floats) -> Floats:
+    """A weight for each case, larger the less it moves. Steady cases show best where a fall was."""
+    gaps = np.diff(scores, axis=0)
+    variances = np.nansum(gaps**2, axis=0) / np.maximum((~np.isnan(gaps)).sum(axis=0), 1)
+    typical = variances.mean()
+    return np.asarray(typical / (variances + typical)) if typical else np.ones(len(variances))

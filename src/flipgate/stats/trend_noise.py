@@ -3,7 +3,6 @@
 A matrix has a row for each run, oldest first, and a column for each case. NaN is no score.
 """
 
-import math
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,7 +11,7 @@ from scipy import special
 
 from flipgate.results import Bools, Floats, Ints
 from flipgate.stats.noise import DRIFT_USED_AT
-from flipgate.stats.trend import LEAST_RUNS_AT_A_LEVEL, run_levels
+from flipgate.stats.trend import LEAST_RUNS_AT_A_LEVEL
 
 _UPHEAVAL = 3
 """Neighbours that differ this many times as much as is usual have a real change between them."""
@@ -90,7 +89,10 @@ def _drift(scores: Floats, changes: Bools) -> float:
     if not independent:
         return 1.0
     dispersion = float(_squares_within(totals, cuts)) / independent
-    return dispersion if special.chdtrc(freedom, freedom * dispersion) <= DRIFT_USED_AT else 1.0
+    if special.chdtrc(freedom, freedom * dispersion) > DRIFT_USED_AT:
+        return 1.0
+    # Few runs measure drift loosely. This factor, the variance of Student's t, allows for that.
+    return dispersion * freedom / max(freedom - 2, 1)
 
 
 def _next_step(totals: Floats, cuts: set[int]) -> int | None:
