@@ -54,14 +54,16 @@ class Marks:
     """Facts of a fixed size about each attempt's text, kept even when the text is not. Zero means unknown or none."""
 
     length: NDArray[np.uint32]
-    """Of the answer, in characters. `Results.answer` tells an empty answer from one that was not recorded."""
+    """Of the answer without its outer spaces. `Results.answer` tells an empty answer from one that was not recorded."""
     is_json: Bools
-    opening: Hashes
-    """Of the answer's first words."""
+    opening: NDArray[np.bytes_]
+    """The answer's first few bytes. Like `assertions`, it is only as wide as its longest value."""
+    assertions: NDArray[np.bytes_]
+    """The names of the assertions that failed, each on a line."""
     failure: Hashes
-    """Of the assertion that failed."""
+    """Of the first failed assertion's message, without its numbers and quotations."""
     error: Hashes
-    """Of the error's text."""
+    """Of the error's text, likewise."""
 
 
 @dataclass(frozen=True)
