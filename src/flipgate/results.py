@@ -133,6 +133,8 @@ class Results:
     """Every field of the files."""
     prompts: Sequence[str] = ()
     """The distinct prompt templates or system messages. Kept only on request."""
+    prompt_digest: int = 0
+    """Of those prompts, whether or not they are kept. Zero means unknown."""
     settings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Sorted distinct values of the other settings that the files name, such as `temperature`."""
     commits: Sequence[str] = ()

@@ -25,6 +25,7 @@ __all__ = [
     "match_arms",
     "match_recheck",
     "read_arms",
+    "read_calls",
     "read_fresh",
     "read_results",
     "read_runs",
@@ -47,6 +48,11 @@ def read_arms(sources: Sequence[Source | Results], options: Sequence[ReadOptions
 def read_fresh(source: Source | Results, like: Results, options: ReadOptions = _DEFAULTS) -> Results:
     """Read more attempts of an arm, and name their cases and metrics as that arm does."""
     return match_recheck(like, source if isinstance(source, Results) else read_results(source, options))
+
+
+def read_calls(sources: Sequence[Source], like: Results, options: ReadOptions = _DEFAULTS) -> Results:
+    """The same for several calls of an eval, each of which is a run of its own."""
+    return match_recheck(like, read_runs(sources, options))
 
 
 def read_runs(sources: Sequence[Source], options: ReadOptions = _DEFAULTS) -> Results:
