@@ -79,7 +79,9 @@ class MetricPolicy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         Meta(description="A case that moves by no more than this has not moved. By default 1e-4 of the range."),
     ] = None
     min_effect: Annotated[Effect | None, Meta(description="Replaces the top-level min_effect for this metric.")] = None
-    unscored: Annotated[list[float], Meta(description="Scores that mean that the judge failed, such as -1.")] = []
+    unscored: Annotated[
+        list[float] | None, Meta(description="Scores that mean that the judge failed, such as -1. Empty for none.")
+    ] = None
     gate: Annotated[
         bool | None, Meta(description="Whether the metric can block. A metric that is not gated is only shown.")
     ] = None

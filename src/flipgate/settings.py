@@ -76,7 +76,7 @@ def read_options(
         id_field=policy.id_field,
         select={name: str(value) for name, value in {**policy.select, **(select or {})}.items()},
         metrics=as_names(metrics) or list(policy.metrics),
-        unscored={name: metric.unscored for name, metric in policy.metrics.items() if metric.unscored},
+        unscored={name: metric.unscored for name, metric in policy.metrics.items() if metric.unscored is not None},
         fields=[*policy.slice_fields, *filter(None, [policy.cluster_by])],
         text=answers,
         progress=progress,
