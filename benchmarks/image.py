@@ -1,6 +1,6 @@
-"""The action's image against a plain `pip install .` on the same base: build time, size and start-up.
+"""The action's image against a plain `pip install .`, and against a pruned copy: build time, size and start-up.
 
-Run it with `make image-benchmark`. The two take turns, and nothing comes from a build cache.
+Run it with `make image-benchmark`. They take turns, and nothing comes from a build cache.
 """
 
 import shutil
@@ -19,6 +19,11 @@ PLAIN = """\
 COPY . /source
 RUN python3 -m pip install /source
 """
+LAST_INSTALL_STEP = "> flipgate.pth"
+PRUNE = (
+    " && find scipy -mindepth 1 -maxdepth 1 -type d ! -name '_*' ! -name special -exec rm -r {} +"
+    " && find numpy scipy -type d -name tests -prune -exec rm -r {} +"
+)
 
 
 @dataclass
@@ -76,7 +81,11 @@ def measure(engine: str, context: Path) -> list[Image]:
     # This also fetches or builds the base, which is then in no timing.
     build(base, context)
     base_megabytes = megabytes(engine)
-    images = [Image("Plain `pip install .`", base + PLAIN, "flipgate"), Image("Dockerfile", ours, "/entrypoint.sh")]
+    images = [
+        Image("`Dockerfile`", ours, "/entrypoint.sh"),
+        Image("With SciPy pruned", ours.replace(LAST_INSTALL_STEP, LAST_INSTALL_STEP + PRUNE), "/entrypoint.sh"),
+        Image("Plain `pip install .`", base + PLAIN, "flipgate"),
+    ]
     for _ in range(ROUNDS):
         for image in images:
             output(engine, "rmi", TAG)
@@ -99,19 +108,13 @@ def main() -> None:
             shutil.copytree(ROOT / folder, context / folder, ignore=shutil.ignore_patterns("__pycache__"))
         for file in ("pyproject.toml", "README.md", "LICENSE", "entrypoint.sh"):
             shutil.copy(ROOT / file, context)
-        plain, ours = measure(engine, context)
+        images = measure(engine, context)
     print(f"With {engine}: the median and range of {ROUNDS} rounds.\n")
     print("| Image | Build | Added to the base | First `compare`, 500 cases |\n|---|---|---|---|")
-    for image in (plain, ours):
+    for image in images:
         print(
             f"| {image.name} | {spread(image.build_seconds)} | {image.megabytes:.0f} MB | {spread(image.run_seconds)} |"
         )
-    ratios = [
-        statistics.median(ours.build_seconds) / statistics.median(plain.build_seconds),
-        ours.megabytes / plain.megabytes,
-        statistics.median(ours.run_seconds) / statistics.median(plain.run_seconds),
-    ]
-    print(f"| Ratio | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |")
 
 
 if __name__ == "__main__":

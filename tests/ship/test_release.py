@@ -1,6 +1,5 @@
 """The script that points a released action at its image, and the pins of that image."""
 
-import ast
 import re
 import shutil
 import tomllib
@@ -54,14 +53,3 @@ def test_the_image_pins_every_dependency_and_names_no_index():
     for wanted in map(Requirement, project["dependencies"]):
         assert pins[canonicalize_name(wanted.name)] in wanted.specifier, "run `make lock`"
     assert "://" not in lock
-
-
-def test_flipgate_imports_only_the_part_of_scipy_that_the_image_keeps():
-    """The image's build would miss an import inside a function."""
-    imported = set()
-    for path in ROOT.glob("src/**/*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                imported |= {tuple(f"{prefix}{alias.name}".split(".")[:2]) for alias in node.names}
-    assert {name for name in imported if name[0] == "scipy"} <= {("scipy", "special")}
