@@ -12,14 +12,17 @@ branding:
 
 inputs:
   candidate:
-    description: The results to judge. A file, a folder or a glob, or several, one per line. Needed by compare.
+    description: The results to judge. A file, a folder or a glob, or several, one per line. Give this or run.
+  run:
+    description: >-
+      A folder that flipgate run made, in place of candidate. Its rounds are replayed under the base commit's config,
+      with no model call.
   baseline:
     description: Local results to compare with, given like candidate. Leave it out to fetch the baseline from an artifact.
   baseline-artifact:
     description: >-
       The artifact in which push or schedule runs upload their results. A glob, such as results-*, takes every shard of
-      one run.
-    default: flipgate-results
+      one run. By default flipgate-results or, with both run and name, flipgate-results-NAME.
   baseline-workflow:
     description: >-
       The file name of the workflow that uploads the baseline, such as evals.yml. By default any workflow may, and this
@@ -103,6 +106,8 @@ outputs:
     description: The path of the Markdown report.
   report-html:
     description: The path of the HTML report, one file that loads nothing from outside.
+  history-file:
+    description: On a push or a schedule, the path of main's history with this run in it. Else empty.
   floor-file:
     description: The path of the floor that command floor wrote.
 

@@ -53,7 +53,7 @@ class BaselineSearch(Protocol):
     """A sentence for each upload that was found so far and could not be used."""
 
     def uploads(self, skip: Collection[str] = ()) -> Iterator[Upload]:
-        """The best first, and lazily, since each may cost calls. Nothing is asked about the commits in `skip`."""
+        """The best first, and lazily, since each may cost calls. Commits in `skip`, which may grow, cost none."""
 
     def where(self) -> str:
         """A sentence on where `uploads` looked in vain."""

@@ -88,7 +88,11 @@ class ApiError(FlipgateError):
 
     def __init__(self, call: Call, cause: str, *, status: int | None = None, fix: str = "") -> None:
         super().__init__(f"Could not {call.purpose}: {cause}", fix=fix)
+        self._call, self._cause = call, cause
         self.status = status
+
+    def with_advice(self, advice: str) -> "ApiError":
+        return ApiError(self._call, self._cause, status=self.status, fix=f"{self.fix} {advice}".strip())
 
 
 class TransientError(ApiError):

@@ -6,6 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from flipgate import api
+from flipgate.policy import Policy
+from flipgate.results import Results
+from flipgate.settings import load_policy
+
 CommentMode = Literal["always", "on-problem", "never"]
 
 OVERRIDE_LABEL = "flipgate-override"
@@ -36,6 +41,13 @@ class Task:
     """Whether the report keeps the inputs and answers of the cases that moved."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Other keywords of `api.compare`, such as `metrics` or `slice_by`."""
+
+    def read(self, sources: Sequence[str], policy: Policy) -> Results:
+        """Read results alone, as the candidate's would be read in a comparison."""
+        options = self.options
+        policy = load_policy(policy, id_field=options.get("id_field"), slice_by=list(options.get("slice_by", ())))
+        select = {**options.get("select", {}), **options.get("candidate_select", {})}
+        return api.read(sources, config=policy, select=select, metrics=options.get("metrics", ()))
 
 
 def slug(name: str) -> str:

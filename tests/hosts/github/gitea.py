@@ -15,7 +15,7 @@ from pathlib import Path
 
 import requests
 
-from flipgate.hosts.github.action import main
+from flipgate.hosts.github.entry import main
 
 REPOSITORY = "example/app"
 BOT = "ci-bot"

@@ -10,8 +10,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from flipgate.hosts.github.action import main
-from flipgate.hosts.github.client import Patience
+from flipgate.hosts.github.entry import main
+from flipgate.hosts.http import Patience
 from tests.hosts.github.fake import REPO, TOKEN
 
 MOUNTS = ("workspace", "home", "workflow", "file_commands")

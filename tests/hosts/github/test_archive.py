@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from flipgate.hosts.github import archive
+from flipgate.hosts import archive
 from tests.hosts.github.fake import zipped
 from tests.hosts.github.steps import BAD, GOOD, results
 

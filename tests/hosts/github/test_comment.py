@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flipgate.hosts.github.comment import REMEMBERED_BLOCKS
+from flipgate.hosts.comment import REMEMBERED_BLOCKS
 from flipgate.render.markdown import COMMENT_LIMIT
 from tests.hosts.github.fake import BOT, FORK, TOKEN
 from tests.hosts.github.routes import Answer

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from flipgate.hosts.github.client import Patience
+from flipgate.hosts.http import Patience
 from tests.hosts.github.fake import BOT, FORK, REPO, Trigger
 from tests.hosts.github.routes import FORBIDDEN, NOT_FOUND, ROUTES, Answer
 from tests.hosts.github.server import CUT, HANG, TRICKLE, Server

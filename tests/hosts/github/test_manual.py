@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from flipgate.hosts.github import archive
-from flipgate.hosts.github.baseline import WHOLE_LIST
-from flipgate.hosts.github.client import MIB, Patience
-from flipgate.hosts.github.comment import REMEMBERED_BLOCKS
+from flipgate.hosts import archive
+from flipgate.hosts.comment import REMEMBERED_BLOCKS
 from flipgate.hosts.github.inputs import DEFAULTS, MAX_DEPTH, Inputs
 from flipgate.hosts.github.publish import BLANK_OUTPUTS, REPORT_FOLDER
 from flipgate.hosts.github.repository import PAGE_SIZE
+from flipgate.hosts.github.search import WHOLE_LIST
+from flipgate.hosts.http import MIB, Patience
 from flipgate.reading.limits import ARCHIVE_RATIO
 from tests.hosts.github.steps import BAD
 from tests.hosts.github.test_calls import LIMIT

@@ -8,11 +8,13 @@ from pathlib import Path
 import msgspec
 
 from flipgate.errors import ConfigError, FlipgateError
-from flipgate.hosts.github.client import ApiError
-from flipgate.hosts.github.replies import UNSAID, Pull, Repo, Run, workflow_file
+from flipgate.hosts.github.replies import UNSAID, Pull, Repo, Run, Stack, workflow_file
 from flipgate.hosts.github.repository import Repository
+from flipgate.hosts.http import ApiError
 
 PULL_EVENTS = ("pull_request", "pull_request_target", "pull_request_review", "pull_request_review_comment")
+TRUSTED_EVENTS = ("push", "schedule")
+"""Those whose runs can be a baseline."""
 QUEUE_REF = re.compile(r"(?:refs/heads/)?gh-readonly-queue/.+/pr-([0-9]+)-[0-9a-f]+")
 
 
@@ -58,6 +60,19 @@ class Event:
         return self.name == "merge_group"
 
     @property
+    def branch(self) -> str:
+        return self._environ.get("GITHUB_REF", "").removeprefix("refs/heads/")
+
+    @property
+    def _is_tag(self) -> bool:
+        return self._environ.get("GITHUB_REF", "").startswith("refs/tags/")
+
+    @property
+    def is_on_main(self) -> bool:
+        """Whether this run's results can be the baseline of later changes to its branch."""
+        return self.name in TRUSTED_EVENTS and not self._is_tag
+
+    @property
     def is_pull(self) -> bool:
         if self._trigger:
             return self._trigger.event in PULL_EVENTS
@@ -93,15 +108,40 @@ class Event:
             if base := self._base_of(self.pull):
                 return base
             raise FlipgateError("The event does not name the pull request's base commit")
-        is_tag = self._environ.get("GITHUB_REF", "").startswith("refs/tags/")
         before = self._payload.before or ""
-        if self.name == "push" and not is_tag and not self._payload.forced and before.strip("0"):
+        if self.name == "push" and not self._is_tag and not self._payload.forced and before.strip("0"):
             # Not the first parent, which in a push of several commits is one of them.
             return before
-        if self.name in ("push", *PULL_EVENTS) or is_tag or self._trigger:
+        if self.name in ("push", *PULL_EVENTS) or self._is_tag or self._trigger:
             return self._first_parent(self.judged_sha)
         # A schedule or a run by hand changes nothing: it is compared with earlier runs of the same commit.
         return self.judged_sha
+
+    @property
+    def stack_base(self) -> str | None:
+        """The commit that a stack of pull requests targets. In one, `base_sha` holds the unreviewed ones below."""
+        return self._stack.base.sha if self._stack else None
+
+    @property
+    def pulls_below(self) -> int:
+        """In a stack, each adds a test merge between `base_sha` and the branch that has the baselines."""
+        return self._stack.position - 1 if self._stack else 0
+
+    @cached_property
+    def _stack(self) -> Stack | None:
+        pull = self.pull if self.is_pull else None
+        if pull is None or pull.stack:
+            return pull and pull.stack
+        default_branch = (self._payload.repository or Repo()).default_branch
+        if default_branch in (None, pull.base.ref):
+            return None
+        # A pull request joins its stack after it is opened, so the payload of its first run never has one.
+        try:
+            return self._repository.pull(pull.number).stack
+        except ApiError as error:
+            if error.status in (403, 404):
+                return None
+            raise
 
     @cached_property
     def forked_at(self) -> str | None:
@@ -134,8 +174,11 @@ class Event:
         """The workflow that made the candidate, as the API's paths take it."""
         if self.workflow_file:
             return self.workflow_file
-        run = self._trigger or (self._repository.run(self._run_id) if self._run_id else None)
+        run = self.candidate_run()
         return str(run.workflow_id) if run and run.workflow_id else None
+
+    def candidate_run(self) -> Run | None:
+        return self._trigger or (self._repository.run(self._run_id) if self._run_id else None)
 
     def is_this_repository(self, repo: Repo | None) -> bool:
         known = (self._payload.repository or Repo()).id or self._number("GITHUB_REPOSITORY_ID")

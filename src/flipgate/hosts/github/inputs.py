@@ -1,31 +1,30 @@
 """The action's inputs, checked."""
 
-import hashlib
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, TypeVar
 
 from flipgate.errors import ConfigError
+from flipgate.hosts.task import BASELINE_DEPTH, OVERRIDE_LABEL, CommentMode, Task, slug
+from flipgate.hosts.workspace import relative
 from flipgate.phrases import clip
 
 Choice = TypeVar("Choice", bound=str)
-CommentMode = Literal["always", "on-problem", "never"]
 
 DEFAULTS = {
-    "baseline-artifact": "flipgate-results",
-    "baseline-depth": "20",
+    "baseline-depth": str(BASELINE_DEPTH),
     "config-from": "base",
     "comment": "always",
     "fail-on": "block",
-    "override-label": "flipgate-override",
+    "override-label": OVERRIDE_LABEL,
     "html-answers": "true",
     "command": "compare",
     "allow-drift": "false",
 }
 """The same as in action.yml, for when the image is run without it."""
+RESULTS_ARTIFACT = "flipgate-results"
+ONE_VALUE = ("run", "baseline-artifact", "baseline-workflow", "baseline-ref", "config", "floor", "override-label")
 MAX_DEPTH = 500
 MAX_NAME = 100
 
@@ -38,20 +37,26 @@ class Inputs:
 
     def check(self) -> None:
         """Refuse wrong inputs before any work is done."""
-        _ = self.comment, self.fail_on, self.config_from, self.baseline_depth, self.html_answers, self.allow_drift
+        _ = self.task, self.fail_on, self.baseline_depth, self.allow_drift
         if len(self.name) > MAX_NAME or not self.name.isprintable():
             raise ConfigError(f"The input name must be one line of at most {MAX_NAME} characters")
         if not re.fullmatch(r"[!-~]*", self.token):
             raise ConfigError("The input github-token has characters that no token has", fix="Check the secret.")
-        for key in ("baseline-artifact", "baseline-workflow", "baseline-ref", "config", "floor", "override-label"):
+        for key in ONE_VALUE:
             if len(self._lines(key)) > 1:
                 raise ConfigError(f"The input {key} takes one value, not a list")
-        if self.command == "floor":
-            if not self.runs:
-                raise ConfigError("command: floor needs the input runs", fix="List two or more runs, one per line.")
-            return
-        if not self.candidate:
-            raise ConfigError("The input candidate is empty", fix="Set it to the file, folder or glob of the results.")
+        if self.command == "compare":
+            self._check_arms()
+        elif not self.runs:
+            raise ConfigError("command: floor needs the input runs", fix="List two or more runs, one per line.")
+
+    def _check_arms(self) -> None:
+        if not (self.candidate or self.run):
+            fix = "Set it to the file, folder or glob of the results, or set run to a run folder."
+            raise ConfigError("The input candidate is empty", fix=fix)
+        if self.run and (self.candidate or self.recheck_candidate):
+            fix = "Leave out candidate, recheck-baseline and recheck-candidate."
+            raise ConfigError("The input run holds the candidate and its fresh attempts already", fix=fix)
         if self.baseline and self.baseline_ref:
             raise ConfigError("The inputs baseline and baseline-ref both name a baseline", fix="Keep one of them.")
         if self.baseline_ref and ".." in self.baseline_ref:
@@ -60,6 +65,34 @@ class Inputs:
             raise ConfigError(
                 "A recheck needs both recheck-baseline and recheck-candidate", fix="Give both or neither."
             )
+
+    @property
+    def task(self) -> Task:
+        return Task(
+            candidate=self.candidate,
+            run=self.run,
+            baseline=self.baseline,
+            name=self.name,
+            config=self.config,
+            floor=self.floor,
+            config_from=self.config_from,
+            comment=self.comment,
+            recheck_baseline=self.recheck_baseline,
+            recheck_candidate=self.recheck_candidate,
+            answers=self.html_answers,
+        )
+
+    @property
+    def writes_reports(self) -> bool:
+        return self._text("command").lower() == "compare"
+
+    @property
+    def comment_after_error(self) -> CommentMode | None:
+        """None if a wrong input leaves that unknown."""
+        try:
+            return self.comment if self.command == "compare" else "never"
+        except ConfigError:
+            return None
 
     @property
     def command(self) -> Literal["compare", "floor"]:
@@ -74,16 +107,12 @@ class Inputs:
         return self._text("name")
 
     @property
-    def slug(self) -> str:
-        """The name in a form that is safe in a path and in a marker, and that no other name has."""
-        plain = re.sub(r"[^a-z0-9_]+", "-", self.name.lower()).strip("-")[:60]
-        if plain == self.name:
-            return plain
-        return f"{plain}_{hashlib.sha256(self.name.encode(errors='replace')).hexdigest()[:8]}"
-
-    @property
     def candidate(self) -> list[str]:
         return self._paths("candidate")
+
+    @property
+    def run(self) -> str | None:
+        return next(iter(self._paths("run")), None)
 
     @property
     def baseline(self) -> list[str]:
@@ -111,7 +140,15 @@ class Inputs:
 
     @property
     def baseline_artifact(self) -> str:
-        return self._text("baseline-artifact")
+        """The action that runs the eval names each suite's artifacts apart."""
+        return self._text("baseline-artifact") or (self.for_suite(RESULTS_ARTIFACT) if self.run else RESULTS_ARTIFACT)
+
+    @property
+    def history_artifact(self) -> str:
+        return self.for_suite("flipgate-history")
+
+    def for_suite(self, artifact: str) -> str:
+        return f"{artifact}-{slug(self.name)}" if self.name else artifact
 
     @property
     def baseline_workflow(self) -> str:
@@ -177,9 +214,3 @@ class Inputs:
 
     def _wrong(self, key: str, wanted: str) -> ConfigError:
         return ConfigError(f"The input {key} is '{clip(self._text(key))}'", fix=f"It must be {wanted}.")
-
-
-def relative(path: str | Path) -> str:
-    """A path as the repository would spell it, if it is in the workspace, which is the working directory."""
-    plain = Path(os.path.normpath(path))
-    return (plain.relative_to(Path.cwd()) if plain.is_relative_to(Path.cwd()) else plain).as_posix()

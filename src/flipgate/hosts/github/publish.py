@@ -1,18 +1,17 @@
-"""Handing over an outcome: report files, the log, annotations, the comment, the summary and outputs."""
+"""Handing over an outcome: report files, the log, annotations, the summary and outputs."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from flipgate import api
-from flipgate.errors import ConfigError, FlipgateError
-from flipgate.hosts.github import workspace
-from flipgate.hosts.github.client import ApiError
-from flipgate.hosts.github.inputs import CommentMode
-from flipgate.hosts.github.job import Job
-from flipgate.hosts.github.judge import Judgement
-from flipgate.hosts.github.runner import Severity
+from flipgate.errors import FlipgateError
+from flipgate.hosts import workspace
+from flipgate.hosts.github.step import Severity, Step
+from flipgate.hosts.host import Outcome
+from flipgate.hosts.task import slug
+from flipgate.policy import HISTORY_FILE
 from flipgate.render.html import render_html
-from flipgate.render.markdown import COMMENT_LIMIT, render_markdown, render_markdown_error
+from flipgate.render.markdown import render_markdown, render_markdown_error
 from flipgate.render.terminal import render_terminal
 from flipgate.report import Report
 
@@ -23,6 +22,7 @@ REPORT_FILES = {
     "report-markdown": "report.md",
     "report-html": "report.html",
     "recheck-ids": "recheck-ids.jsonl",
+    "history-file": HISTORY_FILE,
 }
 BLANK_OUTPUTS = {
     **dict.fromkeys(("verdict", "worse", "better", "delta", "p-value", "baseline-sha", "floor-file"), ""),
@@ -33,99 +33,65 @@ BLANK_OUTPUTS = {
 SEVERITIES: dict[str, Severity] = {"block": "error", "warn": "warning"}
 
 
-def publish_report(job: Job, judgement: Judgement) -> None:
-    report, name, paths = judgement.report, job.inputs.name or None, _report_paths(job)
+def publish_report(step: Step, suite: str, outcome: Outcome) -> None:
+    report, paths = outcome.report, report_paths(suite)
+    markdown = render_markdown(report, name=suite or None, notices=outcome.notices)
     documents = {
         "report-json": report.to_json(),
-        "report-markdown": render_markdown(report, name=name, notices=job.notices),
+        "report-markdown": markdown,
         "report-html": render_html(report),
         "recheck-ids": api.recheck_lines(report),
     }
+    if outcome.history:
+        documents["history-file"] = outcome.history
     for output, document in documents.items():
-        workspace.write(paths[output], job.runner.hide_token(document))
-    job.runner.log(render_terminal(report))
+        workspace.write(paths[output], step.hide_token(document))
 
-    _comment(
-        job,
-        job.inputs.comment,
-        lambda: render_markdown(report, limit=COMMENT_LIMIT, name=name, notices=job.notices),
-        problem=report.verdict != "pass",
-        blocked=judgement.blocked,
-    )
+    step.log(render_terminal(report))
     for finding in report.findings:
         if finding.level in SEVERITIES:
-            job.runner.annotate(SEVERITIES[finding.level], _title(job, finding.code), finding.message)
-    _annotate_notices(job)
-    job.runner.summarise(render_markdown(report, name=name, notices=job.notices))
-    job.runner.set_outputs(BLANK_OUTPUTS | _figures(report) | paths | {"baseline-sha": judgement.baseline_sha or ""})
+            step.annotate(SEVERITIES[finding.level], _title(suite, finding.code), finding.message)
+    annotate_notices(step, suite, outcome.notices)
+    step.summarise(markdown)
+    written = {output: paths[output] for output in documents}
+    step.set_outputs(BLANK_OUTPUTS | _figures(report) | written | {"baseline-sha": outcome.baseline_sha or ""})
 
 
-def publish_error(job: Job, message: str) -> None:
-    """Say why nothing could be judged, everywhere that still works."""
-    job.runner.annotate("error", _title(job, "could not judge"), message)
-    markdown = render_markdown_error(job.runner.hide_token(message), name=job.inputs.name or None)
+def publish_error(step: Step, suite: str, message: str, notices: Sequence[str], *, reports: bool) -> None:
+    """Say why nothing could be judged, everywhere that still works. `reports` is whether this step makes any."""
+    step.annotate("error", _title(suite, "could not judge"), message)
+    annotate_notices(step, suite, notices)
+    markdown = render_markdown_error(step.hide_token(message), name=suite or None)
     outputs = BLANK_OUTPUTS | {"verdict": "error"}
     with contextlib.suppress(FlipgateError):
-        job.runner.summarise(markdown)
+        step.summarise(markdown)
     with contextlib.suppress(FlipgateError):
-        if job.inputs.command == "compare":
-            outputs["report-markdown"] = _replace_reports(job, markdown)
-    with contextlib.suppress(FlipgateError):
-        job.runner.set_outputs(outputs)
-    with contextlib.suppress(FlipgateError):
-        _comment_on_error(job, markdown)
-    _annotate_notices(job)
+        if reports:
+            outputs["report-markdown"] = _replace_reports(suite, markdown)
+    step.set_outputs(outputs)
 
 
-def _replace_reports(job: Job, markdown: str) -> str:
+def annotate_notices(step: Step, suite: str, notices: Sequence[str]) -> None:
+    for notice in notices:
+        step.annotate("warning", _title(suite, "notice"), notice)
+
+
+def report_paths(suite: str) -> dict[str, str]:
+    folder = f"{REPORT_FOLDER}/{slug(suite)}".rstrip("/")
+    return {output: f"{folder}/{file}" for output, file in REPORT_FILES.items()}
+
+
+def _replace_reports(suite: str, markdown: str) -> str:
     """An earlier step's reports must not be taken for this one's."""
-    paths = _report_paths(job)
+    paths = report_paths(suite)
     for path in paths.values():
         workspace.discard(path)
     workspace.write(paths["report-markdown"], markdown)
     return paths["report-markdown"]
 
 
-def _comment_on_error(job: Job, markdown: str) -> None:
-    try:
-        mode = job.inputs.comment if job.inputs.command == "compare" else "never"
-    except ConfigError:
-        # Whether a comment is wanted is unknown, but an earlier pass must not be left standing.
-        _comment(job, "on-problem", lambda: markdown, problem=False)
-    else:
-        _comment(job, mode, lambda: markdown, problem=True)
-
-
-def _comment(
-    job: Job, mode: CommentMode, render: Callable[[], str], *, problem: bool, blocked: str | None = None
-) -> None:
-    """A comment that cannot be written never changes the verdict."""
-    try:
-        comment = None if mode == "never" else job.comment
-        if comment is None or not (comment.existing or problem or mode == "always"):
-            return
-        if comment.head_moved():
-            job.notices.append("The comment was left alone, since the pull request has a newer commit.")
-        else:
-            comment.write(job.runner.hide_token(render()), blocked, job.event.own_url)
-    except ApiError as error:
-        fork = error.status in (403, 404) and job.event.has_fork_token
-        remark = " A pull request from a fork only ever gets a read-only token." if fork else ""
-        job.notices.insert(0, f"The comment was not posted or updated. {error}{remark}")
-
-
-def _annotate_notices(job: Job) -> None:
-    for notice in job.notices:
-        job.runner.annotate("warning", _title(job, "notice"), notice)
-
-
-def _title(job: Job, what: str) -> str:
-    return f"flipgate ({job.inputs.name}): {what}" if job.inputs.name else f"flipgate: {what}"
-
-
-def _report_paths(job: Job) -> dict[str, str]:
-    folder = f"{REPORT_FOLDER}/{job.inputs.slug}".rstrip("/")
-    return {output: f"{folder}/{file}" for output, file in REPORT_FILES.items()}
+def _title(suite: str, what: str) -> str:
+    return f"flipgate ({suite}): {what}" if suite else f"flipgate: {what}"
 
 
 def _figures(report: Report) -> dict[str, str]:

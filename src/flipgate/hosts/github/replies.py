@@ -15,6 +15,7 @@ class User(Struct, frozen=True):
 class Repo(Struct, frozen=True):
     id: int | None = None
     full_name: str = ""
+    default_branch: str | None = None
 
     def is_same(self, other: "Repo | None") -> bool:
         """By id where both have one, since a name can pass to another repository."""
@@ -62,10 +63,19 @@ class Branch(Struct, frozen=True):
     repo: Repo | None = UNSAID
 
 
+class Stack(Struct, frozen=True):
+    """The stack of pull requests that one is part of."""
+
+    base: Sha
+    position: int = 1
+    """From the bottom."""
+
+
 class Pull(Struct, frozen=True):
     number: int
     head: Branch = Branch()
     base: Branch = Branch()
+    stack: Stack | None = None
     merge_base: str | None = None
     """Only Gitea has this, and its comparisons lack it."""
 
@@ -97,6 +107,7 @@ class Runs(Struct, frozen=True):
 class ArtifactRun(Struct, frozen=True):
     id: int | None = None
     head_sha: str | None = None
+    head_branch: str | None = None
     repository_id: int | None = None
     head_repository_id: int | None = None
 
@@ -113,6 +124,10 @@ class Artifact(Struct, frozen=True):
     @property
     def created(self) -> datetime.datetime:
         return self.created_at or datetime.datetime.fromtimestamp(0, datetime.UTC)
+
+    @property
+    def branch(self) -> str | None:
+        return self.workflow_run and self.workflow_run.head_branch
 
     @property
     def from_fork(self) -> bool:

@@ -1,6 +1,7 @@
 """Every API call that the action makes."""
 
 import base64
+import itertools
 from collections.abc import Iterator
 from typing import IO, TypeVar
 from urllib.parse import quote
@@ -9,7 +10,7 @@ import msgspec
 
 from flipgate.errors import ConfigError
 from flipgate.hosts.github import replies
-from flipgate.hosts.github.client import NOT_JSON, ApiError, Call, Client
+from flipgate.hosts.http import NOT_JSON, ApiError, Call, Client, Patience, Service
 
 T = TypeVar("T")
 
@@ -29,11 +30,25 @@ class _Encoded(msgspec.Struct):
     encoding: str = "base64"
 
 
+def connect(root: str, token: str, patience: Patience) -> Client:
+    service = Service(
+        name="GitHub",
+        root=root,
+        root_variable="GITHUB_API_URL",
+        credentials={"Authorization": f"Bearer {token}"},
+        headers={"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"},
+        bad_token_fix="Set github-token to a valid token with `{permission}`.",
+        no_permission_fix="Check that the job has the permission `{permission}`.",
+    )
+    return Client(service, patience)
+
+
 class Repository:
     def __init__(self, client: Client, full_name: str) -> None:
         self.client = client
         self.full_name = full_name
         self._commits: dict[str, replies.GitCommit] = {}
+        self._runs: dict[int, replies.Run] = {}
 
     def _call(self, purpose: str, permission: str, path: str, **query: str | int) -> Call:
         return Call(purpose, permission, self._url(path), query)
@@ -62,7 +77,7 @@ class Repository:
         commit = self.client.get(self._call(f"find {ref}", CONTENTS, f"commits/{ref}"), replies.Sha)
         return commit.sha
 
-    def history(self, sha: str) -> list[replies.Commit]:
+    def ancestors(self, sha: str) -> list[replies.Commit]:
         """One page of `sha` and its ancestors, along all parents."""
         call = self._call(f"list the commits before {sha[:7]}", CONTENTS, "commits", sha=sha, per_page=PAGE_SIZE)
         return self.client.get(call, list[replies.Commit])
@@ -103,8 +118,14 @@ class Repository:
     # Runs and artifacts.
 
     def run(self, run_id: int) -> replies.Run:
-        call = self._call(f"read workflow run {run_id}", ACTIONS, f"actions/runs/{run_id}")
-        return self.client.get(call, replies.Run)
+        if run_id not in self._runs:
+            call = self._call(f"read workflow run {run_id}", ACTIONS, f"actions/runs/{run_id}")
+            self._runs[run_id] = self.client.get(call, replies.Run)
+        return self._runs[run_id]
+
+    def newest_runs(self, pages: int) -> list[replies.Run]:
+        listed = self._pages(replies.Runs, "list workflow runs", ACTIONS, "actions/runs")
+        return [run for page, _ in itertools.islice(listed, pages) for run in page.workflow_runs]
 
     def runs(self, workflow: str | None, **filters: str) -> list[replies.Run]:
         """Callers filter again: the server's filters are only a way to save pages."""

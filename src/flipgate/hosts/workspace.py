@@ -1,4 +1,4 @@
-"""Writing into a checkout that a pull request controls, as root."""
+"""Paths in a checkout that a pull request controls, and writing into it, perhaps as root."""
 
 import os
 from pathlib import Path
@@ -7,8 +7,14 @@ from flipgate import files
 from flipgate.errors import FlipgateError
 
 
+def relative(path: str | Path) -> str:
+    """A path as the repository would spell it, if it is in the workspace, which is the working directory."""
+    plain = Path(os.path.normpath(path))
+    return (plain.relative_to(Path.cwd()) if plain.is_relative_to(Path.cwd()) else plain).as_posix()
+
+
 def is_inside(path: str) -> bool:
-    """Whether a path from `inputs.relative` could be a file of the repository."""
+    """Whether a path from `relative` could be a file of the repository."""
     return not Path(path).is_absolute() and ".." not in Path(path).parts
 
 

@@ -1,13 +1,14 @@
 """Whether a label lifts a block. Any doubt is a refusal."""
 
 import datetime
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from flipgate.context import Override
-from flipgate.hosts.github.client import ApiError
 from flipgate.hosts.github.event import Event
 from flipgate.hosts.github.replies import UNSAID, Branch, IssueEvent, Pull, Run
 from flipgate.hosts.github.repository import Repository
+from flipgate.hosts.host import LabelCheck
+from flipgate.hosts.http import ApiError
 
 MAX_LABEL = 50
 """The longest name that GitHub allows."""
@@ -17,41 +18,27 @@ ASK_A_WRITER = "Someone with write access must remove the label, add it again, a
 ANOTHER_TOKEN = "Set github-token to one that may or, for a fork, push the commits to a branch of this repository."
 
 
-@dataclass(frozen=True)
-class Decision:
-    """Both are None when there is no label."""
-
-    override: Override | None = None
-    refusal: str | None = None
-
-
 class Refused(Exception):
     """Why a label does not count, and how to mend that."""
 
 
-def accepted_labels(label: str, suite: str) -> list[str]:
-    """The labels that count for a suite, the narrowest first."""
-    narrow = f"{label}:{suite}"
-    return [narrow, label] if suite and len(narrow) <= MAX_LABEL else [label]
-
-
-def decide(repository: Repository, event: Event, accepted: list[str]) -> Decision:
+def check(repository: Repository, event: Event, accepted: Sequence[str]) -> LabelCheck:
     try:
         pull = event.pull
         if pull is None:
-            return Decision(refusal="No label can count, since the queue's branch does not name a pull request.")
+            return LabelCheck(refusal="No label can count, since the queue's branch does not name a pull request.")
         # A re-run replays the first payload, so the labels in it are stale.
         on_pull = {label.lower() for label in repository.labels(pull.number)}
     except ApiError as error:
-        return Decision(refusal=f"No label can count. {error}")
+        return LabelCheck(refusal=f"No label can count. {error}")
     refusals = []
     for label in accepted:
         if label.lower() in on_pull:
             try:
-                return Decision(override=_verify(repository, event, pull, label))
+                return LabelCheck(override=_verify(repository, event, pull, label))
             except (Refused, ApiError) as error:
                 refusals.append(f"The label {label} does not count. {error}")
-    return Decision(refusal=" ".join(refusals) or None)
+    return LabelCheck(refusal=" ".join(refusals) or None)
 
 
 def _verify(repository: Repository, event: Event, pull: Pull, label: str) -> Override:

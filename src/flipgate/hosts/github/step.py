@@ -19,7 +19,7 @@ SHORTEST_TOKEN = 8
 """Hiding anything shorter would only garble the text."""
 
 
-class Runner:
+class Step:
     def __init__(self, environ: Mapping[str, str], token: str) -> None:
         self._environ = environ
         self._token = token

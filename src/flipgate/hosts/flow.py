@@ -1,0 +1,91 @@
+"""The gate on any host: find the base, load the rules, fetch the baseline and the history, judge, publish."""
+
+import contextlib
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from flipgate.errors import FlipgateError, explain
+from flipgate.hosts.assessment import assess
+from flipgate.hosts.baseline import fetch_baseline
+from flipgate.hosts.comment import StickyComment
+from flipgate.hosts.host import Commits, Host, Outcome
+from flipgate.hosts.http import ApiError
+from flipgate.hosts.main_history import fetch_history
+from flipgate.hosts.rules import load_rules, only_for_the_config
+from flipgate.hosts.task import CommentMode, Task
+from flipgate.render.markdown import COMMENT_LIMIT, render_markdown, render_markdown_error
+from flipgate.stored.run_folder import open_run
+
+
+def gate(host: Host, task: Task) -> Outcome | None:
+    """Judge a change and publish the verdict. None means that it could not be judged, and that this was published."""
+    try:
+        with tempfile.TemporaryDirectory() as downloads:
+            return _gate(host, task, Path(downloads))
+    except Exception as error:
+        publish_failure(host, explain(error), name=task.name, mode=task.comment)
+        return None
+
+
+def _gate(host: Host, task: Task, downloads: Path) -> Outcome:
+    run = open_run(task.run) if task.run else None
+    if run:
+        task = replace(task, candidate=[str(run.candidate)])
+
+    commits, unknown_base = _find_commits(host, task)
+    rules = load_rules(host, task, commits)
+    baseline = fetch_baseline(host, task, commits, downloads, run)
+    history = fetch_history(host, task, commits, rules.in_force.policy, baseline, downloads)
+
+    comment = None if task.comment == "never" else host.find_comment()
+    verdict = assess(host, task, rules, baseline, history, comment)
+    notices = [*unknown_base, *rules.notices, *baseline.notices, *verdict.notices, *history.notices]
+
+    def write(comment: StickyComment) -> None:
+        markdown = render_markdown(verdict.report, limit=COMMENT_LIMIT, name=task.name or None, notices=notices)
+        comment.write(host.hide_token(markdown), blocked=verdict.blocked, baseline_sha=verdict.baseline_sha)
+
+    uncommented = _comment(comment, write, wanted=task.comment == "always" or verdict.report.verdict != "pass")
+    outcome = Outcome(verdict.report, verdict.baseline_sha, [*uncommented, *notices], history.to_keep)
+    host.publish(outcome)
+    return outcome
+
+
+def publish_failure(host: Host, message: str, *, name: str, mode: CommentMode | None) -> None:
+    """Say why nothing was judged, in the comment too, so that an earlier pass is not left standing.
+
+    `mode` is None if it is not known whether a comment is wanted. One that is there is then replaced, and none made.
+    """
+    markdown = render_markdown_error(host.hide_token(message), name=name or None)
+    notices = []
+    # A second failure must not hide the first, nor end the job with the exit code of a block.
+    with contextlib.suppress(Exception):
+        comment = None if mode == "never" else host.find_comment()
+        notices = _comment(comment, lambda comment: comment.write(markdown), wanted=mode is not None)
+    with contextlib.suppress(FlipgateError, OSError):
+        host.publish_error(message, notices)
+
+
+def _find_commits(host: Host, task: Task) -> tuple[Commits | None, list[str]]:
+    try:
+        return host.find_commits(), []
+    except ApiError as error:
+        if task.baseline and task.config_from == "workspace":
+            # A verdict on local files, under the workspace's config, stands without the API.
+            return None, [f"The base commit is unknown. {error}"]
+        raise only_for_the_config(error, task, host.words) from error
+
+
+def _comment(comment: StickyComment | None, write: Callable[[StickyComment], None], *, wanted: bool) -> list[str]:
+    """Write the comment if it is wanted or is there already. Failing to gives a notice, and never another verdict."""
+    try:
+        if comment is None or not (comment.existing or wanted):
+            return []
+        if comment.head_moved():
+            return ["The comment was left alone, since its branch has a newer commit."]
+        write(comment)
+    except ApiError as error:
+        return [f"The comment was not posted or updated. {error}"]
+    return []

@@ -1,0 +1,125 @@
+"""Carrying the history from one run of main to the next."""
+
+import datetime
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from flipgate.errors import FlipgateError, InputError
+from flipgate.gate.history_runs import add_run, up_to
+from flipgate.history import History
+from flipgate.hosts.archive import NotInArtifactError
+from flipgate.hosts.baseline import Baseline, NoBaseline, download
+from flipgate.hosts.host import Commits, Host, Upload
+from flipgate.hosts.http import ApiError
+from flipgate.hosts.task import Task
+from flipgate.phrases import count, some
+from flipgate.policy import Policy
+from flipgate.results import Results
+from flipgate.stored.history_file import UnknownVersionError, dump_history, read_history
+
+MOST_TRIED = 3
+"""Uploads of the history that are tried, newest first, before it counts as lost."""
+
+
+@dataclass(frozen=True)
+class CarriedHistory:
+    history: History | None = None
+    """The runs that this job may see."""
+    to_keep: str | None = None
+    """On main, the file for later runs. The candidate is then the last run of `history`."""
+    notices: Sequence[str] = ()
+
+
+def fetch_history(
+    host: Host,
+    task: Task,
+    commits: Commits | None,
+    policy: Policy,
+    baseline: Baseline | NoBaseline,
+    downloads: Path,
+) -> CarriedHistory:
+    """On main, the newest history with this run added. Elsewhere, the history up to the baseline."""
+    if task.history:
+        return CarriedHistory(read_history(task.history))
+    upload = baseline.upload if isinstance(baseline, Baseline) else None
+    try:
+        if commits and commits.on_main:
+            return _on_main(host, task, commits, policy, upload, downloads)
+        if upload:
+            history, notices = _newest(host, upload, downloads)
+            return CarriedHistory(history and up_to(history, upload.origin.sha, upload.started), notices=notices)
+    except (ApiError, UnknownVersionError) as error:
+        if isinstance(error, ApiError) and task.run and not (commits and commits.on_main):
+            # The history decides what the rounds ask for. Replayed without it, a confirmed drop could be lost.
+            raise
+        # Nothing is kept, since a shorter history would take the place of one that may be sound.
+        return CarriedHistory(notices=[f"The history was left as it is, and not used. {error}"])
+    return CarriedHistory()
+
+
+def _on_main(
+    host: Host, task: Task, commits: Commits, policy: Policy, baseline: Upload | None, downloads: Path
+) -> CarriedHistory:
+    candidate = task.read(task.candidate, policy)
+    fetched, unreadable = _newest(host, baseline, downloads)
+    history, unusable = _fill_in(host, task, commits, policy, fetched or History(), downloads)
+    notices = [*unreadable, *unusable]
+    if fetched is None and history.runs:
+        notices.append(f"No history was found, so it was rebuilt from {count(len(history.runs), 'baseline')}.")
+    try:
+        history = _add(history, candidate, commits.judged, host.started(), policy)
+    except FlipgateError as error:
+        return CarriedHistory(notices=[*notices, f"This run was not added to the history. {error}"])
+    # A re-run of an old commit keeps the newer runs for others, but is not judged by them.
+    return CarriedHistory(up_to(history, commits.judged), dump_history(history), notices)
+
+
+def _newest(host: Host, baseline: Upload | None, downloads: Path) -> tuple[History | None, list[str]]:
+    """The first history that can be read, and a notice for each before it that cannot."""
+    notices = []
+    for upload in itertools.islice(host.find_histories(baseline), MOST_TRIED):
+        try:
+            return _open(upload, downloads), notices
+        except NotInArtifactError:
+            continue
+        except UnknownVersionError:
+            raise
+        except InputError as error:
+            notices.append(f"The history of {upload.run} cannot be read: {error.problem.rstrip('.')}.")
+    return None, notices
+
+
+def _open(upload: Upload, downloads: Path) -> History:
+    try:
+        return read_history(download(upload, downloads).sources[0])
+    except UnknownVersionError as error:
+        raise UnknownVersionError(error.problem, fix=error.fix, path=f"the history of {upload.run}") from error
+
+
+def _fill_in(
+    host: Host, task: Task, commits: Commits, policy: Policy, history: History, downloads: Path
+) -> tuple[History, list[str]]:
+    """Add the baselines that the history lacks: one after two pushes at once, and all of them after its loss."""
+    if commits.base is None:
+        return history, []
+    known = history.commits | {commits.judged}
+    missing: dict[str, Upload] = {}
+    for upload in host.search_baselines(commits.base).uploads(skip=known):
+        missing.setdefault(upload.origin.sha, upload)
+        known.add(upload.origin.sha)
+    unusable = []
+    # Oldest first, since a run counts as broken by what came before it.
+    for sha, upload in reversed(missing.items()):
+        try:
+            results = task.read(download(upload, downloads).sources, policy)
+            history = _add(history, results, sha, upload.started or upload.origin.created, policy)
+        except FlipgateError:
+            unusable.append(sha[:7])
+    return history, [f"The history lacks {some(unusable)}, whose results cannot be read."] if unusable else []
+
+
+def _add(history: History, results: Results, sha: str, date: datetime.datetime | None, policy: Policy) -> History:
+    now = datetime.datetime.now(datetime.UTC)
+    return add_run(history, results, commit=sha, date=date or now, now=now, policy=policy)
