@@ -43,7 +43,7 @@ class Artifact:
 
 
 class NotInArtifactError(InputError):
-    """An artifact holds no files, or none of those that were asked for."""
+    """An artifact does not hold what was asked for, so another should be tried."""
 
 
 def fetch(artifacts: Sequence[Artifact], folder: Path) -> list[str]:
@@ -96,9 +96,10 @@ def _members(artifact: Artifact, archive: zipfile.ZipFile, room: int) -> list[zi
         if not _stays_inside(member.filename) or stat.S_ISLNK(member.external_attr >> 16):
             raise _refusal(artifact, f"holds a link or a path that leads out of it, {clip(member.filename)}")
     members = [member for member in archive.infolist() if _is_wanted(member, artifact.only)]
+    if not members and artifact.only:
+        raise NotInArtifactError(f"The artifact {artifact.name} holds no {artifact.only}", fix=UPLOAD_AGAIN)
     if not members:
-        problem = f"The artifact {artifact.name} holds no {artifact.only or 'files'}"
-        raise NotInArtifactError(problem, fix=UPLOAD_AGAIN)
+        raise _refusal(artifact, "holds no files")
     if len(members) > MAX_MEMBERS:
         raise _refusal(artifact, f"holds more than {MAX_MEMBERS:,} files", UPLOAD_LESS)
     # zipfile never yields more than a member declares.

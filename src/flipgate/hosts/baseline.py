@@ -1,8 +1,9 @@
 """Choosing the baseline among a host's uploads, and downloading it."""
 
-import hashlib
+import datetime
+import itertools
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,8 +12,7 @@ from flipgate.hosts.archive import NotInArtifactError
 from flipgate.hosts.host import BaselineSearch, Commits, Host, Upload
 from flipgate.hosts.rules import is_adopted
 from flipgate.hosts.task import Task
-from flipgate.reading import list_files
-from flipgate.stored.run_folder import StoredRun
+from flipgate.stored.run_folder import Base, StoredRun
 
 
 @dataclass(frozen=True)
@@ -37,23 +37,31 @@ class NoBaseline:
 def fetch_baseline(
     host: Host, task: Task, commits: Commits | None, downloads: Path, run: StoredRun | None = None
 ) -> Baseline | NoBaseline:
-    """`run` is the folder that is to be replayed. It has a say only where its eval had no better baseline to use."""
+    """`run` is a folder that is to be replayed. Its own baseline counts only where its eval had no other to use."""
+    began_with = run.manifest.base if run and run.baseline else None
     if task.baseline:
         return Baseline(task.baseline, commits and commits.base)
     if commits is None:
-        if run and run.baseline:
-            return Baseline((), run.base_commit, notices=["The run folder's baseline could not be checked."])
+        if began_with:
+            return Baseline((), began_with.commit, notices=["The run folder's baseline could not be checked."])
         problem = "There is no baseline, and no token or repository with which to fetch one"
         raise ConfigError(problem, fix=host.words.no_baseline_fix)
     if commits.base is None:
         return NoBaseline("This is the repository's first commit.", adopted=False)
 
     search = host.search_baselines(commits.base)
-    found = _downloaded(search, downloads)
-    baseline = _for_replay(host, commits, found, run) if run and run.baseline else next(found, None)
-    if baseline is None:
+    uploads = search.uploads()
+    if began_with:
+        newer, uploads = _split_at_start(host, uploads, began_with)
+        found = _first_download(uploads, search, downloads)
+        if found is None and began_with.command_digest:
+            return _folders_own(commits, began_with)
+        found = found or _first_download(newer, search, downloads)
+    else:
+        found = _first_download(uploads, search, downloads)
+    if found is None:
         return NoBaseline(" ".join([search.where(), *search.passed_over[:3]]), is_adopted(host, task, commits))
-    return replace(baseline, notices=[*search.passed_over[:2], *baseline.notices])
+    return replace(found, notices=[*search.passed_over[:2], *_another_baseline(found, began_with)])
 
 
 def download(upload: Upload, downloads: Path) -> Baseline:
@@ -61,49 +69,45 @@ def download(upload: Upload, downloads: Path) -> Baseline:
     return Baseline([str(folder / path) for path in upload.fetch(folder)], upload.origin.sha, upload, folder)
 
 
-def _downloaded(search: BaselineSearch, downloads: Path) -> Iterator[Baseline]:
-    for upload in search.uploads():
+def _first_download(uploads: Iterable[Upload], search: BaselineSearch, downloads: Path) -> Baseline | None:
+    for upload in uploads:
         try:
-            yield download(upload, downloads)
+            return download(upload, downloads)
         except NotInArtifactError as error:
             search.passed_over.append(f"The upload of {upload.run} was passed over. {error.problem}.")
+    return None
 
 
-def _for_replay(host: Host, commits: Commits, found: Iterator[Baseline], run: StoredRun) -> Baseline | None:
-    """The rounds replay only against the baseline that they began with, and main may have uploaded a better one since.
+def _split_at_start(host: Host, uploads: Iterator[Upload], began_with: Base) -> tuple[list[Upload], Iterator[Upload]]:
+    """The leading uploads that the eval cannot be expected to have seen, and the rest.
 
-    So an upload gives way to the folder's own baseline if it came after this run started, and never otherwise.
+    Rounds replay only against the baseline that they began with, and main may upload a better one while they run. The
+    server's clock says which those are, so a folder cannot reach back past an upload that was there from the start.
     """
-    best = None
-    for baseline in found:
-        if not run.baseline_was_run and _digests(baseline.sources) == _digests([str(run.baseline)]):
-            return baseline
-        best = best or baseline
-        if not _came_during_this_run(host, baseline):
-            break
-    else:
-        if run.baseline_was_run:
-            return _own_baseline(commits, run)
-    notice = "The run folder began with another baseline than this one, which applies. Re-run all jobs to renew it."
-    return best and replace(best, notices=[notice])
+    newer = []
+    for upload in uploads:
+        if upload.identity == began_with.origin or not _is_after(upload.origin.created, host.started()):
+            return newer, itertools.chain([upload], uploads)
+        newer.append(upload)
+    return newer, uploads
 
 
-def _own_baseline(commits: Commits, run: StoredRun) -> Baseline:
+def _is_after(first: datetime.datetime | None, second: datetime.datetime | None) -> bool:
+    return first is not None and second is not None and first > second
+
+
+def _folders_own(commits: Commits, began_with: Base) -> Baseline:
     # An event that judges an unmerged branch does not say which commit the eval was merged onto.
-    if run.base_commit != commits.base and commits.forked_at is None:
+    if began_with.commit != commits.base and commits.forked_at is None:
         problem = f"The run folder's base is not this change's base commit, {(commits.base or '')[:7]}"
         raise InputError(problem, fix="Re-run all jobs.")
     return Baseline((), commits.base)
 
 
-def _came_during_this_run(host: Host, baseline: Baseline) -> bool:
-    uploaded, started = baseline.upload and baseline.upload.origin.created, host.started()
-    return uploaded is not None and started is not None and uploaded > started
-
-
-def _digests(sources: Sequence[str]) -> list[bytes]:
-    digests = []
-    for path in list_files(sources):
-        with Path(path).open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").digest())
-    return sorted(digests)
+def _another_baseline(found: Baseline, began_with: Base | None) -> list[str]:
+    if began_with is None or found.upload is None or found.upload.identity == began_with.origin:
+        return []
+    return [
+        f"The baseline is that of {found.upload.run}, and not the run folder's own. Fresh attempts count only "
+        "where they are the ones that it calls for. Re-run all jobs to start from it."
+    ]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from flipgate.errors import FlipgateError, explain
+from flipgate.errors import FlipgateError, InputError, explain
 from flipgate.hosts.assessment import assess
 from flipgate.hosts.baseline import fetch_baseline
 from flipgate.hosts.comment import StickyComment
@@ -16,7 +16,7 @@ from flipgate.hosts.main_history import fetch_history
 from flipgate.hosts.rules import load_rules, only_for_the_config
 from flipgate.hosts.task import CommentMode, Task
 from flipgate.render.markdown import COMMENT_LIMIT, render_markdown, render_markdown_error
-from flipgate.stored.run_folder import open_run
+from flipgate.stored.run_folder import StoredRun, open_run
 
 
 def gate(host: Host, task: Task) -> Outcome | None:
@@ -32,7 +32,7 @@ def gate(host: Host, task: Task) -> Outcome | None:
 def _gate(host: Host, task: Task, downloads: Path) -> Outcome:
     run = open_run(task.run) if task.run else None
     if run:
-        task = replace(task, candidate=[str(run.candidate)])
+        task = replace(task, candidate=[_candidate_of(run)])
 
     commits, unknown_base = _find_commits(host, task)
     rules = load_rules(host, task, commits)
@@ -66,6 +66,12 @@ def publish_failure(host: Host, message: str, *, name: str, mode: CommentMode | 
         notices = _comment(comment, lambda comment: comment.write(markdown), wanted=mode is not None)
     with contextlib.suppress(FlipgateError, OSError):
         host.publish_error(message, notices)
+
+
+def _candidate_of(run: StoredRun) -> str:
+    if run.candidate is None:
+        raise InputError("the candidate's eval did not finish", fix="The log of its job says why.", path=run.path)
+    return str(run.candidate)
 
 
 def _find_commits(host: Host, task: Task) -> tuple[Commits | None, list[str]]:

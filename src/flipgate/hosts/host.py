@@ -45,6 +45,11 @@ class Upload:
     """The names of its parts, where it may have several."""
     succeeded: bool = True
 
+    @property
+    def identity(self) -> str:
+        """What a run folder records of the baseline that it began with."""
+        return f"{self.run} at {self.origin.sha}, uploaded {self.origin.created}"
+
 
 class BaselineSearch(Protocol):
     """A walk back from one commit, along first parents."""

@@ -33,6 +33,7 @@ def test_a_local_comparison_needs_nothing_from_github(server, local):
         "recheck": "false",
         "baseline-sha": "",
         "floor-file": "",
+        "history-file": "",
         "recheck-ids": "flipgate-report/recheck-ids.jsonl",
         "report-json": "flipgate-report/report.json",
         "report-markdown": "flipgate-report/report.md",
@@ -102,7 +103,7 @@ def test_a_crash_is_exit_2_with_a_summary_and_no_model_text(local, monkeypatch):
     monkeypatch.setattr(api, "compare", crash)
     step = local(GOOD, after=earlier, fail_on="never")
     assert (step.code, step.verdict, step.outputs["report-json"]) == (2, "error", "")
-    assert "ValueError" in step.summary and "in crash" in step.log and answer not in step.log + step.summary
+    assert "ValueError" in step.summary and "test_action.py" in step.log and answer not in step.log + step.summary
     assert [path.name for path in (step.workspace / "flipgate-report").iterdir()] == ["report.md"]
 
 

@@ -133,7 +133,7 @@ class Event:
         if pull is None or pull.stack:
             return pull and pull.stack
         default_branch = (self._payload.repository or Repo()).default_branch
-        if default_branch in (None, pull.base.ref):
+        if not default_branch or pull.base.ref in (default_branch, ""):
             return None
         # A pull request joins its stack after it is opened, so the payload of its first run never has one.
         try:
