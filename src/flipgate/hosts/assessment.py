@@ -38,7 +38,7 @@ def assess(
     comment: StickyComment | None,
 ) -> Assessment:
     labels = host.override_labels()
-    upload, sha = (baseline.upload, baseline.sha) if isinstance(baseline, Baseline) else (None, None)
+    upload, sha = baseline.upload, baseline.sha
     context = Context(
         origin=upload and upload.origin, override_label=next(iter(labels), None), on_main=carried.to_keep is not None
     )

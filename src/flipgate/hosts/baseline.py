@@ -31,6 +31,8 @@ class NoBaseline:
     reason: str
     adopted: bool
     """Whether the base commit has a config, so that a baseline was to be expected."""
+    sha: None = None
+    upload: None = None
     notices: Sequence[str] = ()
 
 

@@ -37,7 +37,7 @@ def _gate(host: Host, task: Task, downloads: Path) -> Outcome:
     commits, unknown_base = _find_commits(host, task)
     rules = load_rules(host, task, commits)
     baseline = fetch_baseline(host, task, commits, downloads, run)
-    history = fetch_history(host, task, commits, rules.in_force.policy, baseline, downloads)
+    history = fetch_history(host, task, commits, rules.in_force.policy, baseline.upload, downloads)
 
     comment = None if task.comment == "never" else host.find_comment()
     verdict = assess(host, task, rules, baseline, history, comment)

@@ -10,7 +10,7 @@ from flipgate.errors import FlipgateError, InputError
 from flipgate.gate.history_runs import add_run, up_to
 from flipgate.history import History
 from flipgate.hosts.archive import NotInArtifactError
-from flipgate.hosts.baseline import Baseline, NoBaseline, download
+from flipgate.hosts.baseline import download
 from flipgate.hosts.host import Commits, Host, Upload
 from flipgate.hosts.http import ApiError
 from flipgate.hosts.task import Task
@@ -37,19 +37,18 @@ def fetch_history(
     task: Task,
     commits: Commits | None,
     policy: Policy,
-    baseline: Baseline | NoBaseline,
+    baseline: Upload | None,
     downloads: Path,
 ) -> CarriedHistory:
     """On main, the newest history with this run added. Elsewhere, the history up to the baseline."""
     if task.history:
         return CarriedHistory(read_history(task.history))
-    upload = baseline.upload if isinstance(baseline, Baseline) else None
     try:
         if commits and commits.on_main:
-            return _on_main(host, task, commits, policy, upload, downloads)
-        if upload:
-            history, notices = _newest(host, upload, downloads)
-            return CarriedHistory(history and up_to(history, upload.origin.sha, upload.started), notices=notices)
+            return _on_main(host, task, commits, policy, baseline, downloads)
+        if baseline:
+            history, notices = _newest(host, baseline, downloads)
+            return CarriedHistory(history and up_to(history, baseline.origin.sha, baseline.started), notices=notices)
     except (ApiError, UnknownVersionError) as error:
         if isinstance(error, ApiError) and task.run and not (commits and commits.on_main):
             # The history decides what the rounds ask for. Replayed without it, a confirmed drop could be lost.

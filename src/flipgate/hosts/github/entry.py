@@ -1,4 +1,4 @@
-"""What the two actions run: the environment in, an exit code out."""
+"""What the Docker action runs: the environment in, an exit code out."""
 
 import contextlib
 from collections.abc import Mapping
@@ -19,7 +19,6 @@ from flipgate.stored.floor_file import dump_floor
 
 
 def main(environ: Mapping[str, str], patience: Patience | None = None) -> int:
-    """The Docker action."""
     github = GitHub(environ, Inputs(environ), patience or Patience())
     with contextlib.ExitStack() as stack:
         stack.callback(github.client.close)

@@ -188,9 +188,12 @@ class Event:
     def has_fork_token(self) -> bool:
         return self.name == "pull_request" and bool(self.pull and not self.is_this_repository(self.pull.head.repo))
 
+    @property
+    def server_url(self) -> str:
+        return (self._environ.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
+
     def run_url(self, run_id: int) -> str:
-        server = self._environ.get("GITHUB_SERVER_URL") or "https://github.com"
-        return f"{server.rstrip('/')}/{self._repository.full_name}/actions/runs/{run_id}"
+        return f"{self.server_url}/{self._repository.full_name}/actions/runs/{run_id}"
 
     @property
     def own_url(self) -> str | None:
