@@ -99,6 +99,12 @@ def is_run_folder(path: object) -> bool:
     return isinstance(path, str | os.PathLike) and os.path.lexists(Path(path, MANIFEST))
 
 
+def is_part_of(file: str, folder: str | os.PathLike[str]) -> bool:
+    """Whether a file of this name would replace, or be read with, what a run keeps in the folder."""
+    parts = (Path(folder, name).resolve() for name in (MANIFEST, "baseline", "candidate", ROUNDS))
+    return any(map(Path(file).resolve().is_relative_to, parts))
+
+
 def open_run(folder: str | os.PathLike[str]) -> StoredRun:
     """A pull request's code may have written the folder, so nothing in it may lead outside it."""
     path = Path(folder)

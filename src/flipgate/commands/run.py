@@ -1,0 +1,77 @@
+"""`flipgate run`."""
+
+import sys
+from typing import Any
+
+import click
+
+from flipgate import api
+from flipgate.commands import options
+from flipgate.commands.judging import Judging, judging_options
+from flipgate.runner.evals import run_once
+from flipgate.runner.harnesses import HARNESSES
+from flipgate.runner.job import Job, from_words
+from flipgate.runner.preview import preview
+from flipgate.settings import load_settings
+from flipgate.stored.run_folder import RUN_FOLDER, is_part_of
+
+_NEED_A_BASE = ("base", "baseline", "json", "markdown", "html")
+
+harness_option = click.option(
+    "--harness", type=click.Choice(list(HARNESSES)), help="The eval's harness. By default it is seen from the command."
+)
+
+
+@click.command(options_metavar="[OPTIONS] [--]")
+@click.argument("words", metavar="[COMMAND]...", nargs=-1)
+@options.file("--base", metavar="REF", help="The commit to compare with. By default the merge base with main.")
+@options.file("--baseline", metavar="RESULTS", help="Stored results of the base, in place of its first run.")
+@click.option("--no-base", is_flag=True, help="Run the candidate once and judge nothing, as on the default branch.")
+@options.file("-o", "--output", metavar="DIR", help=f"The folder that keeps every attempt.  [default: {RUN_FOLDER}]")
+@harness_option
+@click.option(
+    "--max-extra",
+    type=click.FloatRange(0, 1e9),
+    metavar="X",
+    callback=options.finite,
+    help="The most extra calls, in whole runs of one arm. By default the config's, or 8.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    callback=options.finite,
+    help="The longest that one call of the command may take.",
+)
+@click.option("--dry-run", is_flag=True, help="Print the commands and the cap, and run nothing.")
+@judging_options
+def run(words: tuple[str, ...], no_base: bool, dry_run: bool, **given: Any) -> None:
+    """Run the eval on the working tree and on its base, and confirm a drop before it blocks.
+
+    COMMAND makes one attempt at each case. It is a known harness, or writes its results into the folder that
+    FLIPGATE_OUTPUT names. By default it is run.command in the config.
+
+    \b
+      flipgate run -- python evals/run.py
+      flipgate run --harness promptfoo
+    """
+    if no_base and (flag := next(filter(given.get, _NEED_A_BASE), None)):
+        raise click.UsageError(f"--no-base judges nothing, so it cannot take --{flag}.")
+    job = Job(
+        command=from_words(words),
+        folder=given.pop("output") or RUN_FOLDER,
+        config=given["config"],
+        progress=True,
+        **{name: given.pop(name) for name in ("base", "baseline", "harness", "max_extra", "timeout")},
+    )
+    judging = Judging(given, results=[None if job.baseline is None else str(job.baseline)])
+    for flag in ("json", "markdown", "html"):
+        if given[flag] and is_part_of(given[flag], job.folder):
+            raise click.UsageError(f"--{flag} {given[flag]} is among the run's results. Give it a file of its own.")
+    if dry_run:
+        judging.outputs.tell(preview(job, load_settings(**judging.keywords), with_base=not no_base))
+    elif no_base:
+        stored = run_once(job, load_settings(**judging.keywords))
+        judging.outputs.tell(f"The results are in {stored.path}. Give that to a later run as its --baseline.\n")
+    else:
+        sys.exit(judging.finish(api.run_eval(job, **judging.keywords)))

@@ -1,0 +1,192 @@
+"""The base's checkout, and what it borrows from the working tree.
+
+It borrows only what is no part of the change: installed packages and .env files. Anything else that git does not track
+may have been built from the candidate's code, or be a cache of its answers.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from flipgate.errors import ConfigError
+from flipgate.phrases import some
+from flipgate.runner import injected
+from flipgate.runner.base import node_modules
+from flipgate.runner.base.git import Repository, own_environment
+from flipgate.runner.base.python_env import PythonEnvironment
+from flipgate.runner.command import Given
+from flipgate.runner.faults import BaseFailed
+
+_ENV_FILE = re.compile(r"\.env(\..+|rc)?|.+\.env")
+_NOT_WORTH_NAMING = re.compile(r"\..*|__pycache__|.*\.egg-info|flipgate.*")
+
+
+@dataclass(frozen=True)
+class BaseCommit:
+    repository: Repository
+    sha: str
+    description: str
+    """Such as "the merge base with main"."""
+    changed: list[Path]
+    """The tracked files that differ in the working tree, from the root."""
+
+    @classmethod
+    def find(cls, ref: str | None) -> "BaseCommit":
+        repository = Repository.around(Path.cwd())
+        if ref is None:
+            commit, branch = repository.merge_base()
+            description = f"the merge base with {branch}"
+        else:
+            commit, description = repository.commit_of(ref), "as --base names it"
+        return cls(repository, commit, description, repository.changed_since(commit))
+
+    def __str__(self) -> str:
+        return f"{self.sha[:7]}, {self.description}"
+
+    @property
+    def subfolder(self) -> Path:
+        """Where in the repository flipgate was started. Each arm's command starts there."""
+        return Path.cwd().resolve().relative_to(self.repository.root)
+
+
+@contextlib.contextmanager
+def check_out(base: BaseCommit) -> Iterator["Checkout"]:
+    """Outside the working tree, where a test runner would find it, and the base would find the candidate's files."""
+    with tempfile.TemporaryDirectory(prefix="flipgate-base-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name).resolve()
+        root = scratch / "checkout" / base.repository.root.name
+        with base.repository.worktree(base.sha, root):
+            yield Checkout(base, root, scratch)
+
+
+class Checkout:
+    def __init__(self, base: BaseCommit, root: Path, scratch: Path) -> None:
+        self.folder = root / base.subfolder
+        if not self.folder.is_dir():
+            fix = "Start flipgate in a folder that both arms have, or name another --base."
+            raise BaseFailed(f"the base has no folder {base.subfolder}", fix=fix)
+        self._base, self._root, self._scratch = base, root, scratch
+        self._candidate = base.repository.root
+        self._hook = injected.copy_into(scratch, "sitecustomize")
+        self._untracked = base.repository.untracked()
+        self._borrowed: list[PythonEnvironment] = []
+        self._overlays: dict[Path, Path] = {}
+        """For the folder of each Python outside the working tree that the base may not use as it is, its overlay's."""
+        for entry in self._untracked:
+            if (root / entry).parent.is_dir() and not os.path.lexists(root / entry):
+                self._borrow(entry)
+
+    def _borrow(self, entry: Path) -> None:
+        theirs, ours = self._candidate / entry, self._root / entry
+        if entry.name == "node_modules" and theirs.is_dir():
+            node_modules.lend(theirs, self._candidate, self._root)
+        elif _ENV_FILE.fullmatch(entry.name) and theirs.is_file():
+            # A copy, since `setup` may write to it.
+            ours.write_bytes(os.fsencode(self.moved(os.fsdecode(theirs.read_bytes()))))
+        elif (theirs / "pyvenv.cfg").is_file() and (python := PythonEnvironment.of(theirs / "bin" / "python")):
+            python.overlay(ours, self._hook)
+            self._borrowed.append(python)
+
+    def shield_pythons(self, commands: list[Given], *, will_install: bool) -> None:
+        """Overlay the Python on the PATH, and any that a command names, if the base could not safely share it."""
+        words = [word for given in commands for word in (given.split() if isinstance(given, str) else given)]
+        named = [word for word in words if re.fullmatch(r"/.*/(python|pip)[0-9.]*", word)]
+        for program in map(Path, filter(None, [_python_on_path(), *named])):
+            if program.parent in self._overlays or self.moved(str(program)) != str(program):
+                continue
+            python = PythonEnvironment.of(program.with_name(program.name.replace("pip", "python")))
+            if python and (will_install or python.has_installed_from(self._candidate)):
+                overlay = self._scratch / f"python-{len(self._overlays)}"
+                python.overlay(overlay, self._hook)
+                self._borrowed.append(python)
+                self._overlays[program.parent] = overlay / "bin"
+
+    def moved(self, text: str) -> str:
+        """The text, with each absolute path into the working tree or to a shielded Python made the base's."""
+        for spelling in self._spellings():
+            text = _paths_in(spelling).sub(self._moved_path, text)
+        for folder, overlay in self._overlays.items():
+            for name in (program.name for program in overlay.iterdir() if str(folder / program.name) in text):
+                text = re.sub(rf"(?<![\w./-]){re.escape(str(folder / name))}(?![\w./-])", str(overlay / name), text)
+        return text
+
+    def _spellings(self) -> set[Path]:
+        """The shell's own name for the working tree may go through a link."""
+        logical = Path(os.environ.get("PWD", "."))
+        links = [folder for folder in (logical, *logical.parents) if folder.resolve() == self._candidate]
+        return {self._candidate, *filter(Path.is_absolute, links)}
+
+    def _moved_path(self, match: re.Match[str]) -> str:
+        inside = Path(match["inside"].lstrip("/"))
+        is_only_theirs = any(map(inside.is_relative_to, self._untracked)) and not (self._root / inside).exists()
+        return match[0] if is_only_theirs else f"{self._root}{match['inside']}"
+
+    def environment(self) -> dict[str, str]:
+        given = own_environment()
+        environment = {name: value if name == "HOME" else self.moved(value) for name, value in given.items()}
+        if (python := _python_on_path()) and (overlay := self._overlays.get(Path(python).parent)):
+            environment["PATH"] = os.pathsep.join([str(overlay), environment.get("PATH", os.defpath)])
+            environment["VIRTUAL_ENV"] = str(overlay.parent)
+        # `uv run` would install the base's code into the environment that this names.
+        if not Path(self.folder, environment.get("UV_PROJECT_ENVIRONMENT", "")).is_relative_to(self._root):
+            del environment["UV_PROJECT_ENVIRONMENT"]
+        return environment | {"PWD": str(self.folder)}
+
+    def setup_environment(self) -> dict[str, str]:
+        """`uv venv` would otherwise refuse to replace an overlay."""
+        return self.environment() | {"FLIPGATE_CANDIDATE": str(Path.cwd()), "UV_VENV_CLEAR": "1"}
+
+    def eval_environment(self) -> dict[str, str]:
+        environment = self.environment()
+        return environment | {
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(self._hook), environment.get("PYTHONPATH")])),
+            "FLIPGATE_CANDIDATE_ROOT": str(self._candidate),
+            "FLIPGATE_BASE_ROOT": str(self._root),
+        }
+
+    def refuse_mixed_arms(self) -> None:
+        """Two arms that run the same code agree, whatever the change did."""
+        log = self._hook / "read.log"
+        read = set(map(Path, os.fsdecode(log.read_bytes()).split("\0"))) if log.exists() else set()
+        changed = set(self._base.changed)
+        if files := sorted(str(file) for file in read if changed.intersection([file, *file.parents])):
+            raise ConfigError(
+                f"the base read the candidate's {some(files)}, so it did not run its own code",
+                fix=f"Something names {self._candidate} outright. Find files from the working folder or `__file__`.",
+            )
+        for python in self._borrowed:
+            if python.has_installed_from(self._root):
+                raise ConfigError(
+                    f"the base installed itself into {python.python}, which the candidate uses too",
+                    fix="Install the project there again. In run.setup, use plain `pip` or `uv`, without --system.",
+                )
+
+    def what_it_lacks(self) -> str:
+        """A sentence for when the base fails where the candidate did not."""
+        here = self._base.subfolder
+        absent = [
+            os.path.relpath(entry, here)
+            for entry in [*self._base.changed, *self._untracked]
+            if not (_NOT_WORTH_NAMING.fullmatch(entry.name) or os.path.lexists(self._root / entry))
+        ]
+        if not absent:
+            return "If the base needs a build or packages of its own, say how in run.setup."
+        return (
+            f"The base's checkout has no {some(absent)}. If it needs one, build or copy it in run.setup, as with "
+            """`cp -R "$FLIPGATE_CANDIDATE/data" .`"""
+        )
+
+
+def _python_on_path() -> str | None:
+    return shutil.which("python") or shutil.which("python3")
+
+
+def _paths_in(folder: Path) -> re.Pattern[str]:
+    """Matches the folder and what follows it, where it is the start of a path and not the middle of one."""
+    start = r"(?:(?<![\w./-])|(?<=file://))"
+    return re.compile(rf"""{start}{re.escape(str(folder))}(?![\w.-])(?P<inside>(?:/[^\s:;,'"]*)?)""")

@@ -1,0 +1,96 @@
+"""What to run: a caller's options, laid over each arm's own config."""
+
+import hashlib
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+from flipgate.errors import ConfigError
+from flipgate.policy import CONFIG_FILE, RunPolicy
+from flipgate.reading import Source
+from flipgate.runner.base.checkout import BaseCommit
+from flipgate.runner.command import Given
+from flipgate.runner.harnesses import HARNESSES, recognise
+from flipgate.runner.harnesses.harness import Harness
+from flipgate.settings import load_policy
+from flipgate.stored.config import parse_config
+from flipgate.stored.run_folder import RUN_FOLDER
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """The options of `flipgate run` that `flipgate compare` does not have."""
+
+    command: Given | None = None
+    harness: str | None = None
+    timeout: float | None = None
+    max_extra: float | None = None
+    base: str | None = None
+    baseline: Source | None = None
+    origin: str | None = None
+    """A code host's own name for the `baseline`, to keep in the folder."""
+    folder: str | PathLike[str] = RUN_FOLDER
+    config: str | PathLike[str] | None = None
+    """The working tree's config, for its `run` section. The rules may come from another."""
+    progress: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one arm is run."""
+
+    command: Given
+    harness: Harness | None
+    setup: Given | None
+    timeout: float | None
+
+    def digest(self, subfolder: Path) -> str:
+        """The same for two recipes that run the same eval."""
+        facts = (shown(self.command), self.harness and self.harness.name, shown(self.setup or ""), str(subfolder))
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+def shown(command: Given) -> str:
+    return command.strip() if isinstance(command, str) else shlex.join(command)
+
+
+def from_words(words: Sequence[str]) -> Given | None:
+    """What followed `--`. One word with spaces in it is a shell line, unless it names a program."""
+    if len(words) == 1 and len(words[0].split()) > 1 and not Path(words[0][:255]).is_file():
+        return words[0]
+    return list(words) or None
+
+
+def candidate_recipe(job: Job) -> Recipe:
+    config = load_policy(job.config).run
+    return _recipe(job, config, config)
+
+
+def base_recipe(job: Job, base: BaseCommit) -> Recipe:
+    """A change may rename the eval's script, so the base's own config comes first."""
+    candidates = load_policy(job.config).run
+    own = _config_at(base, Path(job.config or CONFIG_FILE))
+    recipe = _recipe(job, own if own.command or own.harness else candidates, candidates)
+    return replace(recipe, setup=own.setup or candidates.setup)
+
+
+def _recipe(job: Job, own: RunPolicy, candidates: RunPolicy) -> Recipe:
+    name = job.harness or own.harness
+    harness = HARNESSES[name] if name else None
+    command = job.command or own.command or (harness and harness.usual_command)
+    if not command or not shown(command):
+        example = harness.example if harness else "python evals/run.py"
+        fix = f"Give it after --, as in `flipgate run -- {example}`, or set run.command in {CONFIG_FILE}."
+        raise ConfigError("there is no command to run the eval with", fix=fix)
+    # The config's harness is that of the config's command, and not of one that takes its place.
+    if harness is None or (job.command and own.command and not job.harness):
+        harness = recognise(command)
+    return Recipe(command, harness, own.setup, job.timeout or candidates.timeout)
+
+
+def _config_at(base: BaseCommit, config: Path) -> RunPolicy:
+    path, root = config.resolve(), base.repository.root
+    data = base.repository.file_at(base.sha, path.relative_to(root)) if path.is_relative_to(root) else None
+    return RunPolicy() if data is None else parse_config(data, f"{base.sha[:7]}:{config}").run

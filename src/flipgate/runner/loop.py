@@ -1,0 +1,88 @@
+"""Making the rounds that the gate asks for, whatever an arm is."""
+
+import datetime
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+from flipgate.fresh import Request, Round, Rounds
+from flipgate.gate.pairing import find
+from flipgate.gate.rounds import next_request
+from flipgate.reading import ReadOptions, Source, read_arms, read_calls
+from flipgate.results import Results
+from flipgate.runner.faults import BaseFailed
+from flipgate.settings import Settings
+from flipgate.stored.run_folder import ArmName
+
+Ids = Sequence[str] | None
+"""None is all of an arm's cases."""
+
+
+@dataclass(frozen=True)
+class FirstLook:
+    arm: ArmName
+    results: Results
+    options: ReadOptions
+
+    def asked(self, request: Request) -> Ids:
+        return request.baseline if self.arm == "baseline" else request.candidate
+
+    def places(self, ids: Sequence[str]) -> list[int]:
+        return sorted(find(ids, self.results.ids).tolist())
+
+    def read(self, calls: Sequence[Source]) -> Results:
+        """The fresh attempts of these calls, with their cases and metrics named as here."""
+        return read_calls(calls, self.results, replace(self.options, text=False, fields=()))
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """All that the gate needs of a run."""
+
+    baseline: Results
+    candidate: Results
+    rounds: Rounds
+
+
+FirstLooks = tuple[FirstLook, FirstLook]
+"""The baseline's, and the candidate's."""
+
+
+def first_looks(baseline: Source | Results, candidate: Source | Results, settings: Settings) -> FirstLooks:
+    before, after = read_arms([baseline, candidate], [settings.baseline, settings.candidate])
+    return FirstLook("baseline", before, settings.baseline), FirstLook("candidate", after, settings.candidate)
+
+
+def gather(looks: FirstLooks, settings: Settings, max_extra: float, make: Callable[[Request], Round]) -> Gathered:
+    """Ask the gate, and `make` what it asks for, until it has enough or the base fails."""
+    baseline, candidate = (look.results for look in looks)
+    rounds = Rounds(max_extra=max_extra)
+    while request := next_request(
+        baseline,
+        candidate,
+        rounds,
+        policy=settings.policy,
+        floor=settings.floor,
+        history=settings.history,
+        metrics=settings.metrics,
+        today=datetime.datetime.now(datetime.UTC).date(),
+    ):
+        try:
+            rounds = replace(rounds, made=[*rounds.made, make(request)])
+        except BaseFailed as fault:
+            return Gathered(baseline, candidate, replace(rounds, stopped=fault.sentence))
+    return Gathered(baseline, candidate, rounds)
+
+
+def side_by_side(
+    request: Request, looks: FirstLooks, calls_of: Callable[[FirstLook, Request], Iterator[Source]]
+) -> Round:
+    """The arms take turns, so that a change at the provider strikes both alike. The base, which may fail, is first."""
+    turns = list(zip_longest(*(iter(()) if look.asked(request) == () else calls_of(look, request) for look in looks)))
+    return round_of(request, looks, [[turn[side] for turn in turns if turn[side] is not None] for side in (0, 1)])
+
+
+def round_of(request: Request, looks: FirstLooks, calls: Sequence[Sequence[Source]]) -> Round:
+    """From each arm's calls."""
+    baseline, candidate = (look.read(own) if own else None for look, own in zip(looks, calls, strict=True))
+    return Round(request, baseline, candidate)

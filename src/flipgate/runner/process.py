@@ -1,0 +1,144 @@
+"""Running one command to its end, with none of its output on our own streams and none of its processes left."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from flipgate.phrases import clip, number
+from flipgate.render.text import printable
+
+_SECONDS_TO_TIDY_UP = 3
+_TAIL_BYTES = 16_000
+_TAIL_LINES = 20
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_SHORTEST_SECRET = 8
+
+
+@dataclass(frozen=True)
+class Ended:
+    code: int | None
+    """Negative for a signal, and None if the command never started or ran out of time."""
+    how: str
+    """Such as "exited with 1"."""
+    output: str = ""
+    """The end of what it printed, safe to show in a log."""
+    timed_out: bool = False
+
+
+def run(
+    argv: Sequence[str], folder: Path, environment: Mapping[str, str], timeout: float | None, tick: Callable[[], None]
+) -> Ended:
+    # Files, unlike pipes, neither fill up nor stay open in a child that lingers.
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        try:
+            process = subprocess.Popen(
+                argv,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Ended(None, f"could not start {clip(argv[0])}: {error.strerror}")
+        try:
+            code = _wait(process, timeout, tick)
+        finally:
+            _end_all(process)
+        output = _tail(stderr, "standard error", environment)
+        # Harnesses tell of their errors on either stream.
+        output = "\n".join(filter(None, [_tail(stdout, "standard output", environment), output]))
+    if code is None:
+        return Ended(None, f"timed out after {number(timeout or 0)} s", output, timed_out=True)
+    return Ended(code, f"was killed by signal {-code}" if code < 0 else f"exited with {code}", output)
+
+
+def _wait(process: "subprocess.Popen[bytes]", timeout: float | None, tick: Callable[[], None]) -> int | None:
+    deadline = time.monotonic() + (timeout or float("inf"))
+    # `Popen.wait` with a time limit polls, and would notice the end late.
+    waiter = threading.Thread(target=process.wait, daemon=True)
+    waiter.start()
+    while process.returncode is None and (left := deadline - time.monotonic()) > 0:
+        waiter.join(min(1, left))
+        tick()
+    return process.returncode
+
+
+def _end_all(process: "subprocess.Popen[bytes]") -> None:
+    """Ask a command that still runs to stop, and then kill whatever is left of it."""
+    try:
+        if process.returncode is None:
+            _end_descendants(process)
+    finally:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _end_descendants(process: "subprocess.Popen[bytes]") -> None:
+    """Some leave the process group, as what `timeout` or `setsid` starts does."""
+    import psutil
+
+    descendants = []
+    with contextlib.suppress(psutil.Error):
+        descendants = psutil.Process(process.pid).children(recursive=True)
+    process.terminate()
+    for descendant in descendants:
+        with contextlib.suppress(psutil.Error):
+            descendant.terminate()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(_SECONDS_TO_TIDY_UP)
+    for descendant in descendants:
+        with contextlib.suppress(psutil.Error):
+            descendant.kill()
+
+
+def _tail(stream: IO[bytes], name: str, environment: Mapping[str, str]) -> str:
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL_BYTES))
+    text = without_secrets(_COLOUR.sub("", stream.read().decode(errors="replace")), environment)
+    lines = [line.rstrip() for line in text.expandtabs().splitlines() if line.strip()][-_TAIL_LINES:]
+    if not lines:
+        return ""
+    return "\n".join([f"The end of its {name}:", *(printable(f"  | {clip(line, 300)}") for line in lines)])
+
+
+def without_secrets(text: str, environment: Mapping[str, str]) -> str:
+    for variable, value in environment.items():
+        if _SECRET_NAME.search(variable) and len(value) >= _SHORTEST_SECRET:
+            text = text.replace(value, "***")
+    return text
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """Take a request to stop as Ctrl-C, so that the clean-up runs. Later ones are ignored, so that it ends."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # Under nohup, a hang-up stays ignored.
+    stops = [
+        stop for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(stop) != signal.SIG_IGN
+    ]
+
+    def interrupt(*_: object) -> None:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    earlier = {stop: signal.signal(stop, interrupt) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, handler in earlier.items():
+            signal.signal(stop, handler)

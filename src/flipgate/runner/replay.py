@@ -1,0 +1,34 @@
+"""Reading a run folder back, for the gate to judge again."""
+
+from os import PathLike
+
+from flipgate.errors import InputError
+from flipgate.fresh import Rounds
+from flipgate.reading import Source
+from flipgate.results import Results
+from flipgate.runner.loop import Gathered, first_looks, round_of
+from flipgate.settings import Settings
+from flipgate.stored.run_folder import open_run
+
+
+def replay(
+    folder: str | PathLike[str], settings: Settings, baseline: Source | Results | None, max_extra: float | None
+) -> Gathered:
+    """`baseline` takes the place of the folder's own. The gate checks that the rounds are those it would ask for."""
+    run = open_run(folder)
+    manifest = run.manifest
+    baseline = run.baseline if baseline is None else baseline
+    if run.candidate is None or baseline is None:
+        absent = "candidate" if run.candidate is None else "base"
+        fix = f"{manifest.stopped} Run it again." if manifest.stopped else "Use it as the --baseline of another run."
+        raise InputError(f"the folder holds no whole run of the {absent}", fix=fix, path=folder)
+    looks = first_looks(baseline, run.candidate, settings)
+    made = []
+    for number, stored in enumerate(manifest.rounds, 1):
+        if not stored.finished:
+            break
+        made.append(round_of(stored.request, looks, [run.calls(number, look.arm) for look in looks]))
+    if max_extra is None:
+        # A folder may bring more evidence than the config would pay for, but may not excuse itself from bringing any.
+        max_extra = max(settings.policy.run.max_extra, manifest.max_extra or 0)
+    return Gathered(looks[0].results, looks[1].results, Rounds(made, max_extra, manifest.stopped, manifest.notes))

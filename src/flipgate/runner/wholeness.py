@@ -1,0 +1,60 @@
+"""Whether an arm gave what it was asked for. An exit code does not tell."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from flipgate.fresh import Request
+from flipgate.gate.pairing import ABSENT, pair_cases
+from flipgate.phrases import count, some
+from flipgate.reading import ReadOptions, Source, read_results
+from flipgate.results import Results
+from flipgate.runner.loop import FirstLook
+from flipgate.stored.run_folder import ArmName
+
+_TOO_MANY_ERRORS = 5
+"""When this many fresh attempts all err, the arm is at fault and not chance."""
+
+
+class Defect(Exception):
+    """What is wrong with an arm's results, in words that follow "the command" or "the function"."""
+
+
+class Shortfall(Defect):
+    """Cases that were asked for did not come back."""
+
+
+def check_whole_run(arm: ArmName, source: Source, options: ReadOptions) -> Results:
+    results = read_results(source, replace(options, text=False))
+    _refuse_gaps(results)
+    _refuse_no_scores(results)
+    # To pytest a missing key or file is a failed test like any other. Beside such a base, anything would pass.
+    if arm == "baseline" and results.format == "junit" and not np.nansum(next(iter(results.metrics.values())).values):
+        raise Defect("failed every test")
+    return results
+
+
+def check_answer(look: FirstLook, request: Request, source: Source) -> Results:
+    """Of one call in a round."""
+    fresh = look.read([source])
+    _refuse_gaps(fresh)
+    # The cases of a retry have erred before, and may well do so again.
+    if request.step != "retry" and len(fresh.case) >= _TOO_MANY_ERRORS:
+        _refuse_no_scores(fresh)
+    ids = look.asked(request)
+    asked = range(len(look.results.ids)) if ids is None else look.places(ids)
+    partner = pair_cases(look.results, fresh).partner
+    if missing := [look.results.ids[case] for case in asked if partner[case] == ABSENT]:
+        wanted = count(len(asked), "case")
+        raise Shortfall(f"left out {len(missing):,} of the {wanted} that it was asked for: {some(missing)}")
+    return fresh
+
+
+def _refuse_gaps(results: Results) -> None:
+    if results.gaps:
+        raise Defect(f"did not run to its end. {results.gaps[0]}")
+
+
+def _refuse_no_scores(results: Results) -> None:
+    if all(np.isnan(metric.values).all() for metric in results.metrics.values() if metric.role != "cost"):
+        raise Defect(f"scored none of its {count(len(results.case), 'attempt')}")
