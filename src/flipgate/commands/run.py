@@ -1,6 +1,8 @@
 """`flipgate run`."""
 
 import sys
+from collections.abc import Mapping
+from os import PathLike
 from typing import Any
 
 import click
@@ -15,7 +17,7 @@ from flipgate.runner.preview import preview
 from flipgate.settings import load_settings
 from flipgate.stored.run_folder import RUN_FOLDER, is_part_of
 
-_NEED_A_BASE = ("base", "baseline", "json", "markdown", "html")
+_REPORTS = ("json", "markdown", "html")
 
 harness_option = click.option(
     "--harness", type=click.Choice(list(HARNESSES)), help="The eval's harness. By default it is seen from the command."
@@ -55,7 +57,7 @@ def run(words: tuple[str, ...], no_base: bool, dry_run: bool, **given: Any) -> N
       flipgate run -- python evals/run.py
       flipgate run --harness promptfoo
     """
-    if no_base and (flag := next(filter(given.get, _NEED_A_BASE), None)):
+    if no_base and (flag := next(filter(given.get, ("base", "baseline", *_REPORTS)), None)):
         raise click.UsageError(f"--no-base judges nothing, so it cannot take --{flag}.")
     job = Job(
         command=from_words(words),
@@ -65,9 +67,7 @@ def run(words: tuple[str, ...], no_base: bool, dry_run: bool, **given: Any) -> N
         **{name: given.pop(name) for name in ("base", "baseline", "harness", "max_extra", "timeout")},
     )
     judging = Judging(given, results=[None if job.baseline is None else str(job.baseline)])
-    for flag in ("json", "markdown", "html"):
-        if given[flag] and is_part_of(given[flag], job.folder):
-            raise click.UsageError(f"--{flag} {given[flag]} is among the run's results. Give it a file of its own.")
+    refuse_reports_in(job.folder, given)
     if dry_run:
         judging.outputs.tell(preview(job, load_settings(**judging.keywords), with_base=not no_base))
     elif no_base:
@@ -75,3 +75,9 @@ def run(words: tuple[str, ...], no_base: bool, dry_run: bool, **given: Any) -> N
         judging.outputs.tell(f"The results are in {stored.path}. Give that to a later run as its --baseline.\n")
     else:
         sys.exit(judging.finish(api.run_eval(job, **judging.keywords)))
+
+
+def refuse_reports_in(folder: str | PathLike[str], given: Mapping[str, Any]) -> None:
+    for flag in _REPORTS:
+        if given[flag] and is_part_of(given[flag], folder):
+            raise click.UsageError(f"--{flag} {given[flag]} is among the run's results. Give it a file of its own.")

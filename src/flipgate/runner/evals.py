@@ -19,7 +19,7 @@ from flipgate.runner.base.git import GitError
 from flipgate.runner.faults import BaseFailed, Fault
 from flipgate.runner.fresh_calls import RoundMaker
 from flipgate.runner.job import Job, base_recipe, candidate_recipe, shown
-from flipgate.runner.loop import Gathered, first_looks, gather
+from flipgate.runner.loop import Gathered, first_looks, gather, max_extra_of
 from flipgate.runner.process import interruptible
 from flipgate.runner.progress import Progress
 from flipgate.runner.wholeness import check_whole_run
@@ -53,7 +53,7 @@ def run_commands(job: Job, settings: Settings) -> Gathered:
 
         looks = first_looks(run.path / "baseline", run.path / "candidate", settings)
         make = RoundMaker(run, looks, base, candidate, progress).make if base else _no_round
-        gathered = gather(looks, settings, max_extra_of(job, settings), make)
+        gathered = gather(looks, settings, max_extra_of(job.max_extra, settings), make)
         run.manifest.stopped = gathered.rounds.stopped
     return replace(gathered, rounds=replace(gathered.rounds, notes=run.manifest.notes))
 
@@ -88,10 +88,6 @@ def repeated_runs(job: Job, options: ReadOptions, times: int) -> Iterator[list[P
             progress.say(f"The runs that were made are kept. To use them: flipgate floor {kept}/run-*")
         else:
             shutil.rmtree(kept)
-
-
-def max_extra_of(job: Job, settings: Settings) -> float:
-    return settings.policy.run.max_extra if job.max_extra is None else job.max_extra
 
 
 def find_base(job: Job, progress: Progress, stack: contextlib.ExitStack) -> BaseArm | None:

@@ -10,7 +10,7 @@ from flipgate.fresh import Request
 from flipgate.reading import ReadOptions, Source
 from flipgate.results import Results
 from flipgate.runner.faults import fault_of
-from flipgate.runner.loop import FirstLook, Gathered, first_looks, gather, side_by_side
+from flipgate.runner.loop import FirstLook, Gathered, first_looks, gather, max_extra_of, side_by_side
 from flipgate.runner.wholeness import Defect, check_answer, check_whole_run
 from flipgate.settings import Settings
 from flipgate.stored.run_folder import ArmName
@@ -24,9 +24,14 @@ _CONTRACT = (
 
 
 def run_functions(
-    baseline: Function, candidate: Function, stored: Source | Results | None, settings: Settings, max_extra: float
+    baseline: Function,
+    candidate: Function,
+    stored: Source | Results | None,
+    settings: Settings,
+    max_extra: float | None,
 ) -> Gathered:
     """`stored` stands in for the baseline's first look."""
+    cap = max_extra_of(max_extra, settings)
     functions: dict[ArmName, Function] = {"baseline": baseline, "candidate": candidate}
 
     def whole_run(arm: ArmName, options: ReadOptions) -> Source:
@@ -41,7 +46,7 @@ def run_functions(
 
     before = whole_run("baseline", settings.baseline) if stored is None else stored
     looks = first_looks(before, whole_run("candidate", settings.candidate), settings)
-    return gather(looks, settings, max_extra, lambda request: side_by_side(request, looks, calls))
+    return gather(looks, settings, cap, lambda request: side_by_side(request, looks, calls))
 
 
 def _call(arm: ArmName, function: Function, ids: list[str] | None, check: Callable[[Source], Results]) -> Source:

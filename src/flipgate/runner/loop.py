@@ -1,10 +1,12 @@
 """Making the rounds that the gate asks for, whatever an arm is."""
 
 import datetime
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+from flipgate.errors import ConfigError
 from flipgate.fresh import Request, Round, Rounds
 from flipgate.gate.pairing import find
 from flipgate.gate.rounds import next_request
@@ -51,6 +53,12 @@ FirstLooks = tuple[FirstLook, FirstLook]
 def first_looks(baseline: Source | Results, candidate: Source | Results, settings: Settings) -> FirstLooks:
     before, after = read_arms([baseline, candidate], [settings.baseline, settings.candidate])
     return FirstLook("baseline", before, settings.baseline), FirstLook("candidate", after, settings.candidate)
+
+
+def max_extra_of(given: float | None, settings: Settings) -> float:
+    if given is not None and not 0 <= given < math.inf:
+        raise ConfigError(f"max_extra is {given}", fix="Give a number of whole runs, 0 or more.")
+    return settings.policy.run.max_extra if given is None else given
 
 
 def gather(looks: FirstLooks, settings: Settings, max_extra: float, make: Callable[[Request], Round]) -> Gathered:

@@ -8,10 +8,11 @@ from pathlib import Path
 from flipgate.phrases import count
 from flipgate.render.text import printable
 from flipgate.runner.arm import BaseArm, CommandArm
-from flipgate.runner.evals import describe, find_base, max_extra_of, stored_baseline
+from flipgate.runner.evals import describe, find_base, stored_baseline
 from flipgate.runner.folder import holds_run_of
 from flipgate.runner.harnesses.harness import Call
 from flipgate.runner.job import Job, candidate_recipe, shown
+from flipgate.runner.loop import max_extra_of
 from flipgate.runner.process import without_secrets
 from flipgate.runner.progress import Progress
 from flipgate.settings import Settings
@@ -25,7 +26,7 @@ def preview(job: Job, settings: Settings, *, with_base: bool) -> str:
         stored_baseline(job.baseline, settings.baseline)
         if base := find_base(job, progress, contextlib.ExitStack()):
             lines += _commands(base, job, f"The base is {base.commit}.")
-        cap = count(max_extra_of(job, settings), "whole run")
+        cap = count(max_extra_of(job.max_extra, settings), "whole run")
         lines += [_first_look(base, job), f"Rounds after it cost at most {cap} of one arm (--max-extra)."]
     return "".join(f"{printable(without_secrets(line, os.environ))}\n" for line in lines)
 
