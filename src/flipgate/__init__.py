@@ -7,7 +7,7 @@ from flipgate.errors import ConfigError, DriftError, FlipgateError, InputError
 from flipgate.version import __version__
 
 if TYPE_CHECKING:
-    from flipgate.api import compare, measure_floor, read
+    from flipgate.api import compare, measure_floor, read, run
     from flipgate.floor import Floor
     from flipgate.policy import Policy
     from flipgate.report import Report
@@ -26,6 +26,7 @@ __all__ = [
     "compare",
     "measure_floor",
     "read",
+    "run",
 ]
 
 _MODULE_OF = {
@@ -36,6 +37,7 @@ _MODULE_OF = {
     "compare": "api",
     "measure_floor": "api",
     "read": "api",
+    "run": "api",
 }
 
 

@@ -3,12 +3,15 @@
 import datetime
 from collections.abc import Mapping
 from dataclasses import replace
+from os import PathLike
+from typing import Any
 
 from msgspec import json
 
 from flipgate.context import Context
 from flipgate.errors import ConfigError
 from flipgate.floor import Floor
+from flipgate.fresh import Rounds
 from flipgate.gate.judge import judge, judge_alone
 from flipgate.gate.measure_floor import measure
 from flipgate.phrases import inert_json
@@ -16,6 +19,11 @@ from flipgate.policy import Claim
 from flipgate.reading import Source, read_arms, read_fresh, read_results, read_runs
 from flipgate.report import Report, Verdict
 from flipgate.results import Results
+from flipgate.runner.evals import run_commands
+from flipgate.runner.functions import Function, run_functions
+from flipgate.runner.job import Job
+from flipgate.runner.loop import Gathered
+from flipgate.runner.replay import replay
 from flipgate.settings import (
     Config,
     FloorSource,
@@ -124,6 +132,49 @@ def compare(
     return _judge(before, after, settings, context, fresh=fresh)
 
 
+def run(
+    baseline: Function,
+    candidate: Function,
+    *,
+    baseline_results: Source | Results | None = None,
+    max_extra: float | None = None,
+    config: Config = None,
+    floor: FloorSource = None,
+    **options: Any,
+) -> Report:
+    """Run an eval on both arms, and confirm a drop before it blocks. Other options are those of `compare`.
+
+    Each arm is a function from a list of ids, or None for all the cases, to a row for one attempt at each.
+    `baseline_results` stands in for the baseline's first run. `max_extra` caps the extra calls, in whole runs.
+    """
+    context = options.pop("context", None)
+    settings = load_settings(config=config, floor=floor, **options)
+    return _judge_run(run_functions(baseline, candidate, baseline_results, settings, max_extra), settings, context)
+
+
+def run_eval(job: Job, *, context: Context | None = None, **options: Any) -> Report:
+    """`flipgate run`: the same with commands, on the working tree and a checkout of its base."""
+    settings = load_settings(**options)
+    return _judge_run(run_commands(job, settings), settings, context)
+
+
+def compare_run(
+    folder: str | PathLike[str],
+    *,
+    baseline: Source | Results | None = None,
+    max_extra: float | None = None,
+    context: Context | None = None,
+    **options: Any,
+) -> Report:
+    """Judge a folder of `flipgate run` again, with no model call. `baseline` and `max_extra` replace its own."""
+    settings = load_settings(**options)
+    return _judge_run(replay(folder, settings, baseline, max_extra), settings, context)
+
+
+def _judge_run(run: Gathered, settings: Settings, context: Context | None) -> Report:
+    return _judge(run.baseline, run.candidate, settings, context, rounds=run.rounds)
+
+
 def _judge(
     baseline: Results,
     candidate: Results,
@@ -131,6 +182,7 @@ def _judge(
     context: Context | None,
     *,
     fresh: tuple[Results, Results] | None = None,
+    rounds: Rounds | None = None,
 ) -> Report:
     return judge(
         baseline,

@@ -8,6 +8,7 @@ from flipgate.commands.floor import floor
 from flipgate.commands.init import init
 from flipgate.commands.output import complain
 from flipgate.commands.plan import plan
+from flipgate.commands.run import run
 from flipgate.commands.show import show
 from flipgate.errors import CANNOT_JUDGE, DriftError, explain
 from flipgate.version import __version__
@@ -33,7 +34,7 @@ class _Gate(click.Group):
 
 @click.group(
     cls=_Gate,
-    commands=[compare, floor, show, plan, init, action],
+    commands=[run, compare, floor, show, plan, init, action],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="flipgate")
