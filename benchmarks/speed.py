@@ -18,6 +18,7 @@ import click
 from benchmarks.manual import DOCS, fill, table
 
 FLIPGATE = Path(sysconfig.get_path("scripts"), "flipgate")
+FIRST_RELEASE = "f008671"
 EVALSIG = "evalsig==0.1.2"
 BARE = """
 import json, sys
@@ -45,6 +46,7 @@ class Suite:
     graded: bool = False
     repeats: int = 1
     slices: int = 0
+    metrics: int = 1
     shuffled: bool = False
     as_lm_eval: bool = False
 
@@ -66,6 +68,8 @@ class Suite:
                     yield {"doc_id": case, "acc": score}
                     continue
                 row: dict[str, object] = {"case_id": f"case-{case:07}", "score": score}
+                if self.metrics > 1:
+                    row["scores"] = {f"score_{n}": round(rng.random(), 3) for n in range(1, self.metrics)}
                 if self.repeats > 1:
                     row["run"] = run
                 if self.slices:
@@ -130,6 +134,21 @@ def measure(evalsig: Path, rounds: int) -> Iterator[list[str]]:
         ours, theirs = side_by_side(large.command(large.write()), tenth.command(tenth.write()), rounds)
         met = ours.seconds <= 12 * theirs.seconds and ours.megabytes <= 12 * theirs.megabytes
         yield line(work, "a tenth as many", (ours, theirs), "12×", met=met)
+
+    suite = Suite(2000, graded=True, repeats=3, slices=200, metrics=10)
+    command = suite.command(suite.write())
+    ours, theirs = side_by_side(command, [*first_release(), *command[1:]], rounds)
+    work = "2,000 cases, 3 repeats, 10 graded metrics, 200 slices"
+    yield line(work, "flipgate 0.1.0", (ours, theirs), "0.25×", met=4 * ours.seconds <= theirs.seconds)
+
+
+def first_release() -> Command:
+    """Its code comes from git, and runs on this environment's libraries."""
+    subprocess.run(
+        ["git", "-C", DOCS.parent, "archive", "-o", Path("old.tar").resolve(), FIRST_RELEASE, "src"], check=True
+    )
+    subprocess.run(["tar", "-xf", "old.tar"], check=True)
+    return ["env", "PYTHONPATH=src", sys.executable, "-m", "flipgate"]
 
 
 @click.command()
