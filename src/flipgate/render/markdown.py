@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from flipgate.floor import Floor
 from flipgate.phrases import clip
 from flipgate.render import gfm, layout, wording
-from flipgate.render.blocks import Block, Paragraph, Room, Section, Span, Strong, Text, code, say
+from flipgate.render.blocks import Block, Page, Paragraph, Room, Section, Span, Strong, Text, code, say
 from flipgate.render.floor import floor_page
 from flipgate.report import Report
 
@@ -66,5 +66,8 @@ def render_markdown_error(message: str, *, name: str | None = None) -> str:
 
 def render_markdown_floor(floor: Floor, path: str) -> str:
     """The summary of a floor that was just measured and written to `path`."""
-    page = floor_page(floor, path)
+    return render_markdown_page(floor_page(floor, path))
+
+
+def render_markdown_page(page: Page) -> str:
     return _document(page.heading, [*page.blocks, *page.sections])
