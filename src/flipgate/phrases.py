@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+_SMALLEST_P = 1e-300
 _ACTIVE = re.compile(r"##[A-Za-z]*\[|[\x7f-\x9f]")
 
 
@@ -32,7 +33,12 @@ def amount(value: float, unit_range: bool) -> str:
 
 
 def p_value(p: float) -> str:
-    return f"{p:.2g}" if p >= 1e-300 else "<1e-300"
+    return f"{p:.2g}" if p >= _SMALLEST_P else f"≤ {_SMALLEST_P:g}"
+
+
+def p_is(p: float) -> str:
+    """For a sentence: `p = 0.03`, or `p ≤ 1e-300`."""
+    return f"p = {p_value(p)}" if p >= _SMALLEST_P else f"p {p_value(p)}"
 
 
 def clip(text: str, most: int = 80) -> str:
