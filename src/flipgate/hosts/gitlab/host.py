@@ -1,0 +1,141 @@
+"""GitLab, as the shared flow asks things of it."""
+
+import datetime
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from flipgate.hosts import workspace
+from flipgate.hosts.comment import StickyComment
+from flipgate.hosts.gitlab import baseline, override
+from flipgate.hosts.gitlab.branch import DefaultBranch
+from flipgate.hosts.gitlab.note import Notes
+from flipgate.hosts.gitlab.project import SET_TOKEN, Project
+from flipgate.hosts.gitlab.variables import Variables
+from flipgate.hosts.host import Commits, LabelCheck, Outcome, Upload, Words
+from flipgate.hosts.http import Patience
+from flipgate.hosts.task import OVERRIDE_LABEL, Task, accepted_labels, slug
+from flipgate.policy import HISTORY_FILE
+from flipgate.render.text import printable
+
+LONGEST_LABEL = 255
+SHORTEST_TOKEN = 8
+WITHOUT_ACCESS_TOKEN = (
+    f"With only the job token there is no note on the merge request, and no label can lift a block. {SET_TOKEN}"
+    " A protected variable does not reach most merge requests."
+)
+
+
+class GitLab:
+    words = Words(
+        pull_request="merge request",
+        config_from_workspace="--config-from workspace",
+        no_baseline_fix=f"Pass --baseline. Or: {SET_TOKEN}",
+    )
+
+    def __init__(self, variables: Variables, task: Task, baseline_job: str, patience: Patience) -> None:
+        self._variables = variables
+        self._merge_request = variables.merge_request
+        self._task = task
+        self._baseline_job = baseline_job
+        self._project = Project(variables, patience)
+        self._branch = DefaultBranch(self._project, variables)
+
+    def close(self) -> None:
+        self._project.client.close()
+
+    def find_commits(self) -> Commits | None:
+        variables = self._variables
+        if not (variables.access_token or variables.job_token):
+            return None
+        return Commits(variables.sha, base=self._base, policy=self._base, on_main=variables.makes_baseline)
+
+    @cached_property
+    def _base(self) -> str | None:
+        variables = self._variables
+        if self._merge_request:
+            return self._merge_request.base
+        if not variables.on_default_branch:
+            # Not the branch's last push, whose config nobody has reviewed.
+            forked_at = self._project.merge_base(variables.default_branch, variables.sha)
+            if forked_at != variables.sha:
+                return forked_at
+        elif variables.source != "push":
+            # A schedule or a run by hand changes nothing, so it is compared with earlier runs of the same commit.
+            return variables.sha
+        elif variables.before_sha:
+            # Not the first parent, which in a push of several commits is one of them.
+            return variables.before_sha
+        return next(iter(self._project.commit(variables.sha).parent_ids), None)
+
+    def read_file(self, path: str, sha: str) -> bytes | None:
+        return self._project.file(self._variables.in_repository(path), sha)
+
+    def search_baselines(self, start: str) -> baseline.BaselineSearch:
+        # `flipgate run` can run the base, which is better than results that may be of another commit.
+        task = self._task
+        candidate = self._variables.in_repository(task.run or task.candidate[0])
+        return baseline.BaselineSearch(
+            self._branch, start, job=self._baseline_job, candidate=candidate, may_take_latest=not task.run
+        )
+
+    def find_histories(self, upload: Upload | None) -> Iterator[Upload]:
+        """The job that runs the eval keeps the history beside its run folder. With plain results, the gate does."""
+        job = self._baseline_job if self._task.run else self._variables.job_name
+        start = upload.origin.sha if upload and not self._variables.makes_baseline else None
+        return baseline.histories(self._branch, start, job=job, file=self._variables.in_repository(self._history_file))
+
+    @property
+    def _history_file(self) -> str:
+        """One gate job may judge several suites, while a job that runs the eval has one."""
+        if self._task.run or not self._task.name:
+            return HISTORY_FILE
+        return HISTORY_FILE.replace(".json", f"-{slug(self._task.name)}.json")
+
+    def started(self) -> datetime.datetime | None:
+        return self._variables.pipeline_created
+
+    def find_comment(self) -> StickyComment | None:
+        """A merge train's verdict must not replace the merge request's own."""
+        if not (self._merge_request and self._project.has_access_token) or self._merge_request.in_train:
+            return None
+        notes = Notes(self._project, self._merge_request, self._variables.job_url)
+        return StickyComment(notes, self._project.client, self._task.name)
+
+    def override_labels(self) -> Sequence[str]:
+        if not (self._merge_request and self._project.has_access_token):
+            return []
+        return accepted_labels(OVERRIDE_LABEL, self._task.name, LONGEST_LABEL)
+
+    def check_labels(self) -> LabelCheck:
+        if self._merge_request is None:
+            return LabelCheck()
+        return override.check_labels(self._project, self._merge_request, self.override_labels())
+
+    def hide_token(self, text: str) -> str:
+        for token in (self._variables.access_token, self._variables.job_token):
+            if len(token) >= SHORTEST_TOKEN:
+                text = text.replace(token, "***")
+        return text
+
+    def publish(self, outcome: Outcome) -> None:
+        """The command writes the report itself, in the forms that its options ask for."""
+        self.keep_history(outcome.history)
+        self._log_notices(outcome.notices)
+
+    def keep_history(self, text: str | None) -> None:
+        if text:
+            workspace.write(self._history_file, text)
+
+    def publish_error(self, message: str, notices: Sequence[str]) -> None:
+        self._log_notices(notices)
+        self._log(f"Error: {message}")
+
+    def _log_notices(self, notices: Sequence[str]) -> None:
+        missing = [WITHOUT_ACCESS_TOKEN] if self._merge_request and not self._project.has_access_token else []
+        for notice in [*missing, *notices]:
+            self._log(f"Notice: {notice}")
+
+    def _log(self, text: str) -> None:
+        for line in self.hide_token(text).split("\n"):
+            print(printable(line), file=sys.stderr)

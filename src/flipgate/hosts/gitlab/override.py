@@ -1,0 +1,67 @@
+"""Whether a label lifts a block. Any doubt is a refusal."""
+
+import datetime
+from collections.abc import Sequence
+
+from flipgate.context import Override
+from flipgate.hosts.gitlab.project import Project, User, is_absent
+from flipgate.hosts.gitlab.variables import MergeRequest
+from flipgate.hosts.host import LabelCheck
+from flipgate.hosts.http import ApiError
+
+DEVELOPER = 30
+"""The access level of the lowest role that may push. A Reporter or a Planner can add labels too."""
+ADD_AGAIN = "Remove the label, add it again, and retry this job."
+ASK_A_DEVELOPER = "Someone with the Developer role or higher must remove the label, add it again, and retry this job."
+
+
+class Refused(Exception):
+    """Why a label does not count, and how to mend that."""
+
+
+def check_labels(project: Project, merge_request: MergeRequest, accepted: Sequence[str]) -> LabelCheck:
+    try:
+        # Not CI_MERGE_REQUEST_LABELS, which can date from before the job was retried.
+        present = {label.lower() for label in project.merge_request(merge_request.iid).labels}
+    except ApiError as error:
+        return LabelCheck(refusal=f"No label can count. {error}")
+    refusals = []
+    for label in accepted:
+        if label.lower() in present:
+            try:
+                return LabelCheck(override=_verify(project, merge_request, label))
+            except (Refused, ApiError) as error:
+                refusals.append(f"The label {label} does not count. {error}")
+    return LabelCheck(refusal=" ".join(refusals) or None)
+
+
+def _verify(project: Project, merge_request: MergeRequest, label: str) -> Override:
+    events = project.label_events(merge_request.iid)
+    changes = [event for event in events if event.label and event.label.name.lower() == label.lower()]
+    last = max(changes, key=lambda event: (event.created_at, event.id), default=None)
+    if last is None or last.action != "add" or last.user is None:
+        raise Refused(f"GitLab does not say who added it. {ADD_AGAIN}")
+    _check_role(project, last.user)
+    _check_head(project, merge_request, last.created_at)
+    return Override(label=label, actor=last.user.username, at=last.created_at, sha=merge_request.head)
+
+
+def _check_role(project: Project, user: User) -> None:
+    try:
+        member = project.member(user)
+    except ApiError as error:
+        if is_absent(error):
+            raise Refused(f"{user.username} added it, and is not a member of the project. {ASK_A_DEVELOPER}") from error
+        raise
+    if member.access_level < DEVELOPER or member.state != "active":
+        raise Refused(f"{user.username} added it, and is not an active Developer or higher. {ASK_A_DEVELOPER}")
+
+
+def _check_head(project: Project, merge_request: MergeRequest, labelled: datetime.datetime) -> None:
+    """A label outlives later pushes, and a commit's date is its author's to set. A version's date is the server's."""
+    earlier = [version for version in project.versions(merge_request.iid) if version.created_at < labelled]
+    labelled_head = max(earlier, key=lambda version: version.id).head_commit_sha if earlier else None
+    if not labelled_head:
+        raise Refused(f"It was added before the merge request had a commit. {ADD_AGAIN}")
+    if labelled_head != merge_request.head:
+        raise Refused(f"It was added for commit {labelled_head[:7]}, and this is {merge_request.head[:7]}. {ADD_AGAIN}")
