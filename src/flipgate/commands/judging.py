@@ -1,6 +1,7 @@
 """What the commands that give a verdict share: their options, and the writing of the report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import click
@@ -91,18 +92,23 @@ class Judging:
             fix = "Write it outside their folder."
             raise ConfigError("the next comparison would take this list for results", fix=fix, path=listed)
 
-    def finish(self, report: Report) -> int:
-        """Write the report in each form that was asked for, show it, and give the exit code."""
-        forms = {
+    def finish(
+        self, report: Report, *, name: str = "", notices: Sequence[str] = (), hide: Callable[[str], str] = str
+    ) -> int:
+        """Write the report in each form that was asked for, show it, and give the exit code.
+
+        On a code host, `name` is the suite, `notices` are the host's remarks, and `hide` takes out its token.
+        """
+        forms: dict[str, Callable[[Report], str]] = {
             "--json": Report.to_json,
-            "--markdown": render_markdown,
+            "--markdown": partial(render_markdown, name=name or None, notices=notices),
             "--html": _html,
             "--recheck-ids": api.recheck_lines,
         }
         for flag, render in forms.items():
             if self._targets[flag]:
-                self.outputs.write(flag, render(report))
-        self.outputs.tell(render_terminal(report, **self.outputs.style))
+                self.outputs.write(flag, hide(render(report)))
+        self.outputs.tell(hide(render_terminal(report, **self.outputs.style)))
         return api.exit_code(report.verdict, self._fail_on, self._warn_exit_code)
 
 
