@@ -111,7 +111,8 @@ class _Judge:
             "context": context,
         }
         if task.run:
-            return api.compare_run(task.run, baseline=baseline.sources or None, **options)
+            budget = rules.policy.run.max_extra
+            return api.compare_run(task.run, baseline=baseline.sources or None, max_extra=budget, **options)
         recheck = {
             "recheck_baseline": task.recheck_baseline or None,
             "recheck_candidate": task.recheck_candidate or None,

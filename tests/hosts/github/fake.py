@@ -51,13 +51,15 @@ class Pull:
     base: str
     labels: list = field(default_factory=list)
     events: list = field(default_factory=list)
+    base_ref: str = "main"
+    stack: dict | None = None
 
     def reply(self):
         return {
             "number": self.number,
             "head": {"sha": self.head, "ref": self.branch, "repo": self.repo},
-            "base": {"sha": self.base, "ref": "main", "repo": REPO},
-        }
+            "base": {"sha": self.base, "ref": self.base_ref, "repo": REPO},
+        } | ({"stack": self.stack} if self.stack else {})
 
 
 class FakeGitHub:
@@ -66,6 +68,8 @@ class FakeGitHub:
         self._clock = datetime.datetime.now(datetime.UTC) - datetime.timedelta(hours=3)
         self.commits, self.refs, self.pulls, self.blobs = {}, {}, {}, {}
         self.runs, self.artifacts, self.comments = [], [], []
+        self.unindexed, self.unlisted = [], []
+        """Runs and artifacts that filtered lists lack so far, and artifacts that only their own run lists."""
         self.roles = {"maintainer": "maintain", "triager": "triage"}
         self.login = BOT
         """Whose token it is."""
@@ -83,11 +87,13 @@ class FakeGitHub:
     def commit(self, parents, changes=None):
         """A change to None deletes the file."""
         files = (self.commits[parents[0]].files if parents else {}) | (changes or {})
-        sha = hashlib.sha1(f"commit {next(self._ids)}".encode()).hexdigest()
-        self.commits[sha] = Commit(
-            parents, {path: text for path, text in files.items() if text is not None}, self.now()
-        )
+        commit = Commit(parents, {path: text for path, text in files.items() if text is not None}, self.now())
+        sha = self.store(commit)
+        self.commits[sha] = commit
         return sha
+
+    def store(self, commit):
+        return hashlib.sha1(f"commit {next(self._ids)}".encode()).hexdigest()
 
     def add_run(self, event, sha, *, branch="main", repo=REPO, workflow=WORKFLOW, conclusion="success"):
         run = {

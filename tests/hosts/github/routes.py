@@ -66,9 +66,10 @@ def _ancestors(github, sha):
     return sorted(found, key=lambda sha: github.commits[sha].date, reverse=True)
 
 
-def _filtered(items, request, **fields):
+def _filtered(github, items, request, **fields):
     """By the query, unless the test has the server ignore it."""
     wanted = {key: request.query[name] for name, key in fields.items() if name in request.query and request.filters}
+    items = [item for item in items if not (wanted and item in github.unindexed)]
     return [item for item in reversed(items) if all(item[key] == value for key, value in wanted.items())]
 
 
@@ -107,7 +108,8 @@ def contents(github, request, path):
 
 @route("GET", "/actions/artifacts", "actions")
 def artifacts(github, request):
-    return Listing(_filtered(github.artifacts, request, name="name"), "artifacts")
+    listed = [artifact for artifact in github.artifacts if artifact not in github.unlisted]
+    return Listing(_filtered(github, listed, request, name="name"), "artifacts")
 
 
 @route("GET", "/actions/runs/{run_id}/artifacts", "actions")
@@ -129,7 +131,7 @@ def run(github, request, run_id):
 
 @route("GET", "/actions/runs", "actions")
 def runs(github, request):
-    found = _filtered(github.runs, request, head_sha="head_sha", event="event", branch="head_branch")
+    found = _filtered(github, github.runs, request, head_sha="head_sha", event="event", branch="head_branch")
     return Listing(found, "workflow_runs")
 
 

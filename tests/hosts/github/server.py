@@ -111,7 +111,8 @@ class Server:
     def _blob(self, handler):
         request = self._record(handler, "blob")
         assert "Authorization" not in request.headers, "the token went to the download host"
-        return self._faulty("blob", lambda: Answer(200, self.github.blobs[int(request.path.rpartition("/")[2])]))
+        blob = self.github.blobs[int(request.path.rpartition("/")[2])]
+        return self._faulty("blob", lambda: blob if isinstance(blob, Answer) else Answer(200, blob))
 
     def _api(self, handler):
         path = unquote(urlsplit(handler.path).path)

@@ -142,7 +142,7 @@ class Runner:
                 payload = self._server.openapi.check_payload(trigger.event, payload)
             _put(folder / "workflow", {"event.json": json.dumps(payload)})
             inputs = {"github_token": TOKEN} | inputs
-        environ = self._environ(trigger, self.launcher.inside(folder))
+        environ = environment(self._server, trigger, self.launcher.inside(folder))
         environ |= {f"INPUT_{name.upper().replace('_', '-')}": str(value) for name, value in inputs.items()}
         environ |= env or {}
 
@@ -153,25 +153,27 @@ class Runner:
         assert TOKEN not in log + summary + output and "signed-secret" not in log + summary + output
         return Step(code, log, summary, dict(line.split("=", 1) for line in output.splitlines()), folder / "workspace")
 
-    def _environ(self, trigger, inside):
-        environ = {
-            "GITHUB_API_URL": self._server.url,
-            "GITHUB_WORKSPACE": str(inside / "workspace"),
-            "GITHUB_OUTPUT": str(inside / "file_commands/output"),
-            "GITHUB_STEP_SUMMARY": str(inside / "file_commands/summary"),
-        }
-        if trigger is None:
-            return environ
-        return environ | {
-            "GITHUB_SERVER_URL": "https://github.example",
-            "GITHUB_REPOSITORY": REPO["full_name"],
-            "GITHUB_EVENT_NAME": trigger.event,
-            "GITHUB_EVENT_PATH": str(inside / "workflow/event.json"),
-            "GITHUB_SHA": trigger.sha,
-            "GITHUB_REF": trigger.ref,
-            "GITHUB_RUN_ID": str(trigger.run["id"]),
-            "GITHUB_WORKFLOW_REF": f"{REPO['full_name']}/{trigger.run.get('path')}@{trigger.ref}",
-        }
+
+def environment(server, trigger, inside):
+    """The runner's own variables. `inside` is where the step sees the mounts."""
+    environ = {
+        "GITHUB_API_URL": server.url,
+        "GITHUB_WORKSPACE": str(inside / "workspace"),
+        "GITHUB_OUTPUT": str(inside / "file_commands/output"),
+        "GITHUB_STEP_SUMMARY": str(inside / "file_commands/summary"),
+    }
+    if trigger is None:
+        return environ
+    return environ | {
+        "GITHUB_SERVER_URL": "https://github.example",
+        "GITHUB_REPOSITORY": REPO["full_name"],
+        "GITHUB_EVENT_NAME": trigger.event,
+        "GITHUB_EVENT_PATH": str(inside / "workflow/event.json"),
+        "GITHUB_SHA": trigger.sha,
+        "GITHUB_REF": trigger.ref,
+        "GITHUB_RUN_ID": str(trigger.run["id"]),
+        "GITHUB_WORKFLOW_REF": f"{REPO['full_name']}/{trigger.run.get('path')}@{trigger.ref}",
+    }
 
 
 def _put(folder, files):

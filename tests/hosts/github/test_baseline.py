@@ -238,3 +238,23 @@ def test_a_long_list_in_another_order_is_not_taken_for_the_newest(github, run, p
     newest = github.push(results=GOOD)
     github.artifacts.reverse()
     assert run(github.push_to(pull), BAD).outputs["baseline-sha"] == newest.sha
+
+
+@pytest.mark.parametrize("late_in", ["filtered lists", "every list of artifacts"])
+def test_a_baseline_that_is_late_in_the_lists_is_found_by_a_second_look(github, server, run, pull, bury, late_in):
+    older = github.artifacts[-1]
+    pushed = github.push(results=GOOD)
+    github.push()
+    github.upload(github.add_run("workflow_dispatch", github.main), BAD)
+    github.unindexed = [older, pushed.run, github.artifacts[-2]]
+    github.unlisted = github.unindexed if late_in == "every list of artifacts" else []
+    bury()
+    step = run(github.push_to(pull), BAD, baseline_depth=1)
+    assert (step.problems, step.outputs["baseline-sha"]) == (["regression"], pushed.sha)
+    assert step.report["origin"]["commits_back"] == 1
+
+
+def test_a_second_look_that_fails_is_an_error_and_not_a_missing_baseline(github, server, run):
+    github.push()
+    server.fail("runs", NOT_FOUND)
+    assert run(github.push_to(github.open_pull()), BAD).code == 2

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.hosts.github.fake import REPO
 from tests.hosts.github.routes import ROUTES, Answer
 from tests.hosts.github.steps import BAD, GOOD, results
 
@@ -198,3 +199,18 @@ def test_a_branch_that_is_only_behind_has_changed_nothing(github, run, pull):
     pull.base = github.push({"flipgate.yml": STRICT}, results=GOOD).sha
     trigger = github.trigger("workflow_run", payload={"workflow_run": earlier.run})
     assert run(trigger, ONE_FAILS, checkout=False).problems == ["critical-failed"]
+
+
+@pytest.mark.parametrize("in_payload", [True, False], ids=["in the payload", "stacked after it was opened"])
+def test_a_stack_is_held_to_the_config_of_the_commit_that_it_targets(github, server, run, pull, in_payload):
+    server.openapi = None  # Stacks are newer than the description.
+    below = github.push_to(pull, {"flipgate.yml": "levels: {regression: note}\n"})
+    upper = github.open_pull()
+    upper.stack, upper.base_ref = {"position": 2, "base": {"ref": "main", "sha": github.main}}, pull.branch
+    trigger = github.push_to(upper)
+    trigger.sha = github.commit([below.sha, upper.head])
+    trigger.payload["repository"] = REPO | {"default_branch": "main"}
+    if not in_payload:
+        del trigger.payload["pull_request"]["stack"]
+    step = run(trigger, BAD, baseline_depth=0)
+    assert (step.problems, step.outputs["baseline-sha"]) == (["regression", "policy-changed"], github.main)

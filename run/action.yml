@@ -1,0 +1,101 @@
+name: flipgate run
+description: Run an LLM eval, confirm any drop with fresh attempts, and upload the evidence for the flipgate action.
+branding:
+  icon: play
+  color: purple
+
+# This is the job that holds the model's secrets and the pull request's code, so its token should only read.
+# It does not fail on a regression: the flipgate action judges the uploaded folder. See docs/action.md.
+#
+# Permissions: contents: read, actions: read. It needs the repository checked out, and the eval's packages installed.
+
+inputs:
+  command:
+    description: The shell line that runs the eval once. By default the config's run.command.
+  harness:
+    description: The harness, if the command does not show it. By default the config's run.harness.
+  name:
+    description: The name of this suite, when there are several. It is added to the name of each artifact.
+  config:
+    description: The config file. By default flipgate.yml, if there is one.
+  floor:
+    description: The noise floor. By default the one that the config names, or else flipgate-floor.json.
+  config-from:
+    description: Where the rules, the budget and the floor are read, the base commit or the workspace.
+    default: base
+  baseline-artifact:
+    description: The artifact that holds main's results. By default flipgate-results, or flipgate-results-NAME.
+  baseline-workflow:
+    description: The file name of the only workflow whose uploads count, such as evals.yml.
+  baseline-depth:
+    description: How many first parents to walk back when the base commit has no artifact, from 0 to 500.
+    default: "20"
+  github-token:
+    description: The token with which the baseline, the history and the base commit are read.
+    default: ${{ github.token }}
+
+outputs:
+  folder:
+    description: The path of the run folder, which is also the name of its artifact.
+    value: ${{ steps.eval.outputs.folder }}
+
+runs:
+  using: composite
+  steps:
+    # flipgate has a Python of its own, which stays off the PATH, so the eval runs on the project's.
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    - id: install
+      name: Install flipgate
+      shell: bash
+      run: '"$FLIPGATE_PYTHON" -I "$GITHUB_ACTION_PATH/install.py"'
+      env:
+        FLIPGATE_PYTHON: ${{ steps.python.outputs.python-path || 'python3' }}
+
+    - id: eval
+      name: Run the eval
+      shell: bash
+      run: 'exec "$FLIPGATE_PYTHON" -I -X utf8 -m flipgate action --eval'
+      env:
+        FLIPGATE_PYTHON: ${{ steps.install.outputs.python }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_HARNESS: ${{ inputs.harness }}
+        INPUT_NAME: ${{ inputs.name }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_FLOOR: ${{ inputs.floor }}
+        INPUT_CONFIG-FROM: ${{ inputs.config-from }}
+        INPUT_BASELINE-ARTIFACT: ${{ inputs.baseline-artifact }}
+        INPUT_BASELINE-WORKFLOW: ${{ inputs.baseline-workflow }}
+        INPUT_BASELINE-DEPTH: ${{ inputs.baseline-depth }}
+        INPUT_GITHUB-TOKEN: ${{ inputs.github-token }}
+
+    # The history goes first, so that whoever finds these results also finds the history that holds them.
+    - name: Upload main's history
+      if: ${{ steps.eval.outputs.history }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ steps.eval.outputs.history-artifact }}
+        path: ${{ steps.eval.outputs.history }}
+        overwrite: true
+
+    - name: Upload main's results, as the next baseline
+      if: ${{ !cancelled() && steps.eval.outputs.results }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ steps.eval.outputs.results-artifact }}
+        path: ${{ steps.eval.outputs.results }}
+        if-no-files-found: error
+        overwrite: true
+
+    # After a fault too, since its attempts were paid for. The gate never passes an unfinished folder.
+    - name: Upload the run folder
+      if: ${{ !cancelled() && steps.eval.outputs.folder }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ steps.eval.outputs.folder }}
+        path: ${{ steps.eval.outputs.folder }}
+        overwrite: true

@@ -1,0 +1,116 @@
+"""The job that runs the eval, on any host. It looks up what the gate will, so that the gate can replay its folder."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from flipgate import api
+from flipgate.errors import ConfigError, FlipgateError
+from flipgate.hosts.baseline import Baseline, fetch_baseline
+from flipgate.hosts.host import Commits, Host
+from flipgate.hosts.main_history import fetch_history
+from flipgate.hosts.rules import load_rules, workspace_policy
+from flipgate.hosts.task import Task
+from flipgate.phrases import clip
+from flipgate.report import Report
+from flipgate.runner.evals import run_once
+from flipgate.runner.faults import BaseFailed
+from flipgate.runner.job import Job
+from flipgate.settings import load_settings
+from flipgate.stored.run_folder import RUN_FOLDER
+
+FETCH_TIMEOUT = 600
+"""Seconds."""
+
+GitConfig = Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    report: Report | None = None
+    """None where the candidate was only run once."""
+    results: Path | None = None
+    """On main, the folder of plain results that later changes take as their baseline."""
+    history: str | None = None
+    """On main, the text of the history file with this run in it."""
+    notices: Sequence[str] = ()
+
+
+def evaluate(
+    host: Host,
+    task: Task,
+    *,
+    command: str | Sequence[str] | None = None,
+    harness: str | None = None,
+    git_config: GitConfig = (),
+) -> Evaluated:
+    """Fill the folder `task.run`. `git_config` is what git needs to fetch the base commit, such as a token."""
+    commits = host.find_commits()
+    if commits is None:
+        problem = "There is no token or repository with which to find the base commit"
+        raise ConfigError(problem, fix="Run this in a job of the code host, with its token.")
+    job = Job(command=command, harness=harness, folder=task.run or RUN_FOLDER, config=task.config, progress=True)
+    with tempfile.TemporaryDirectory() as downloads:
+        if commits.on_main or commits.base in (None, commits.judged):
+            return _run_once(host, task, commits, job, Path(downloads))
+        return _run_against_base(host, task, commits, job, git_config, Path(downloads))
+
+
+def _run_once(host: Host, task: Task, commits: Commits, job: Job, downloads: Path) -> Evaluated:
+    """What is merged already runs under its own config, so that a broken one before it costs no baseline."""
+    policy = workspace_policy(task.config)
+    run = run_once(job, load_settings(**task.options, config=policy, floor=False, history=False))
+    if not commits.on_main:
+        return Evaluated()
+    # Only now, since the newest history is the one that is there when the eval ends.
+    carried = fetch_history(host, replace(task, candidate=[str(run.candidate)]), commits, policy, None, downloads)
+    return Evaluated(results=run.candidate, history=carried.to_keep, notices=carried.notices)
+
+
+def _run_against_base(
+    host: Host, task: Task, commits: Commits, job: Job, git_config: GitConfig, downloads: Path
+) -> Evaluated:
+    rules = load_rules(host, task, commits).in_force
+    baseline = fetch_baseline(host, task, commits, downloads)
+    carried = fetch_history(host, task, commits, rules.policy, baseline.upload, downloads)
+    _fetch_commit(str(commits.base), git_config)
+    job = replace(job, base=commits.base)
+    if isinstance(baseline, Baseline):
+        job = replace(job, baseline=baseline.sources, origin=baseline.upload and baseline.upload.identity)
+    try:
+        report = api.run_eval(
+            job, **task.options, config=rules.policy, floor=rules.floor or False, history=carried.history or False
+        )
+    except BaseFailed as error:
+        # As when the change adds the eval. Whether having no baseline blocks is for the gate to say.
+        return Evaluated(notices=[f"Only the candidate was run. {error}"])
+    return Evaluated(report)
+
+
+def _fetch_commit(sha: str, config: GitConfig) -> None:
+    """A job's checkout usually holds one commit alone."""
+    if _git("cat-file", "-e", f"{sha}^{{commit}}").returncode == 0:
+        return
+    is_shallow = _git("rev-parse", "--is-shallow-repository").stdout.strip() == "true"
+    done = _git("fetch", "--quiet", "--no-tags", *["--depth=1"] * is_shallow, "origin", sha, config=config)
+    if done.returncode:
+        problem = f"The base commit, {sha[:7]}, could not be fetched ({clip(done.stderr.strip(), 300)})"
+        raise FlipgateError(problem, fix="Check the repository out first, in a job that may read it.")
+
+
+def _git(*arguments: str, config: GitConfig = ()) -> subprocess.CompletedProcess[str]:
+    """The config travels in the environment, so that a token in it is neither stored nor listed with the process."""
+    environ = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
+    first = int(environ.get("GIT_CONFIG_COUNT") or 0)
+    environ["GIT_CONFIG_COUNT"] = str(first + len(config))
+    for number, (key, value) in enumerate(config, first):
+        environ |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    try:
+        return subprocess.run(
+            ["git", *arguments], env=environ, capture_output=True, text=True, errors="replace", timeout=FETCH_TIMEOUT
+        )
+    except subprocess.TimeoutExpired:
+        raise FlipgateError(f"git gave no answer in {FETCH_TIMEOUT} seconds", fix="Re-run the job.") from None
