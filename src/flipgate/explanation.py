@@ -27,6 +27,8 @@ class Trait(Struct, frozen=True, kw_only=True):
     name: str | None = None
     """The assertion, the field, or a tag as `field=value`. It is never model text."""
     metric: str
+    slice: str | None = None
+    """Set where a slice decided the verdict. The counts are then of its cases."""
     ids: list[str]
     """The cases that got worse and have the trait."""
     worse: int
@@ -54,6 +56,8 @@ class Attempt(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True
     error: str | None = None
     """Empty for an error that has no text."""
     truncated: bool = False
+    raw_scores: tuple[float | None, ...] = ()
+    """As in the files, where `pass_at` turned some into pass or fail."""
 
 
 class Answers(Struct, frozen=True, gc=False):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import compress, repeat
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -40,7 +40,7 @@ def list_moved(evidence: Evidence) -> tuple[list[Moved], list[str], list[str]]:
         scale.shown(evidence.candidate.means[places]).tolist(),
         map(_HISTORIES.__getitem__, history[order].tolist()),
         _same_answer(evidence, cases).tolist(),
-        _slice_names(evidence, cases) if comparison.slices else repeat(()),
+        *(_slices_of(evidence, cases) if comparison.slices else ()),
     )
     return list(moved), list(compress(ids, (~better).tolist())), list(compress(ids, better.tolist()))
 
@@ -78,6 +78,28 @@ def _extreme_attempts(results: Results, scale: Scale, cases: Ints, way: Floats) 
     return order[np.searchsorted(results.case[order], cases)]
 
 
+def telling_attempts(evidence: Evidence, places: Ints) -> tuple[Ints, Ints]:
+    """For some of the evidence's cases, the attempt of each arm that best shows the move.
+
+    That is the baseline's best and the candidate's worst, and the other way round for a case that got better.
+    """
+    comparison, scale = evidence.comparison, evidence.metric.scale
+    cases, way = evidence.cases[places], np.where(evidence.differences[places] > 0, 1.0, -1.0)
+    before = _extreme(comparison.baseline, scale, cases, -way)
+    return before, _extreme(comparison.candidate, scale, comparison.pairing.partner[cases], way)
+
+
+def _extreme(results: Results, scale: Scale, cases: Ints, way: Floats) -> Ints:
+    """Each case's best scored attempt where `way` is 1, and its worst where it is -1."""
+    ways = np.zeros(len(results.ids))
+    ways[cases] = way
+    rows = np.flatnonzero(ways[results.case])
+    case = results.case[rows]
+    rank = scale.orient(results.metrics[scale.name].values[rows]) * ways[case]
+    order = np.lexsort((results.run[rows], -rank, case))
+    return rows[order[np.searchsorted(case[order], cases)]]
+
+
 def _same_answer(evidence: Evidence, cases: Ints) -> Bools:
     comparison, name = evidence.comparison, evidence.metric.name
     before = _only_answers(comparison.baseline, name)[cases]
@@ -96,11 +118,14 @@ def _only_answers(results: Results, metric: str) -> Hashes:
     return answers
 
 
-def _slice_names(evidence: Evidence, cases: Ints) -> list[tuple[str, ...]]:
+def _slices_of(evidence: Evidence, cases: Ints) -> tuple[list[tuple[str, ...]], list[tuple[str, ...]]]:
+    """The names of each case's slices, and the field of each."""
     chosen = np.zeros(len(evidence.metric.paired), bool)
     chosen[cases] = True
     names: dict[int, tuple[str, ...]] = defaultdict(tuple)
-    for group in evidence.comparison.slices:
-        for case in group.cases[chosen[group.cases]].tolist():
-            names[case] += (group.name,)
-    return [names[case] for case in cases.tolist()]
+    fields: dict[int, tuple[str, ...]] = defaultdict(tuple)
+    for part in evidence.comparison.slices:
+        for case in part.cases[chosen[part.cases]].tolist():
+            names[case] += (part.name,)
+            fields[case] += (part.field,)
+    return [names[case] for case in cases.tolist()], [fields[case] for case in cases.tolist()]
