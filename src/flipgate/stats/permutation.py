@@ -13,23 +13,27 @@ from flipgate.stats.tails import Terms, lattice_tail, tail
 _KINDS_ON_LATTICE = 256
 
 
-def permutation_p(baseline: Samples, candidate: Samples, tolerance: float = 0) -> float:
-    """Deal each case's attempts afresh. Higher scores are better, and every case has attempts in both arms."""
+def permutation_p(baseline: Samples, candidate: Samples, tolerance: float = 0, weights: Floats | None = None) -> float:
+    """Deal each case's attempts afresh. Higher scores are better, and every case has attempts in both arms.
+
+    `weights` are whole numbers: how many times each case's drop counts.
+    """
     free = np.flatnonzero(pooled_range(baseline, candidate) > tolerance)
     baseline, candidate = baseline.take(free), candidate.take(free)
-    drops = beyond(baseline.means - candidate.means, tolerance)
+    weights = np.ones(len(free)) if weights is None else weights[free]
+    drops = weights * beyond(baseline.means - candidate.means, tolerance)
     if (baseline.counts + candidate.counts == 2).all():
         return sign_flip_p(drops)
     if all_binary(baseline.values) and all_binary(candidate.values):
-        exact = lattice_tail(_hypergeometric_terms(baseline, candidate, tolerance), total(drops))
+        exact = lattice_tail(_hypergeometric_terms(baseline, candidate, tolerance, weights), total(drops))
         if exact is not None:
             return exact
     blocks = []
     shapes = baseline.counts * (candidate.counts.max() + 1) + candidate.counts
-    for shape in np.unique(shapes):
-        cases = np.flatnonzero(shapes == shape)
-        pooled = np.sort(np.hstack([baseline.take(cases).rows(), candidate.take(cases).rows()]), axis=1)
-        blocks.append(beyond(_dealt_drops(pooled, int(candidate.counts[cases[0]]), len(free)), tolerance))
+    for shape, weight in itertools.product(np.unique(shapes), np.unique(weights)):
+        if len(cases := np.flatnonzero((shapes == shape) & (weights == weight))):
+            pooled = np.sort(np.hstack([baseline.take(cases).rows(), candidate.take(cases).rows()]), axis=1)
+            blocks.append(weight * beyond(_dealt_drops(pooled, int(candidate.counts[cases[0]]), len(free)), tolerance))
     return tail(blocks, total(drops))
 
 
@@ -77,19 +81,25 @@ def _log_choose(n: Ints, k: Ints) -> Floats:
     return np.asarray(special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1))
 
 
-def _hypergeometric_terms(baseline: Samples, candidate: Samples, tolerance: float) -> Terms:
+def _hypergeometric_terms(baseline: Samples, candidate: Samples, tolerance: float, weights: Floats) -> Terms:
     """A pass/fail case's drop depends only on how many of its passes the candidate is dealt."""
-    columns = (baseline.counts, candidate.counts, (baseline.sums + candidate.sums).astype(np.intp))
+    columns = (
+        baseline.counts,
+        candidate.counts,
+        (baseline.sums + candidate.sums).astype(np.intp),
+        weights.astype(np.intp),
+    )
     shape = [int(column.max()) + 1 for column in columns]
     kinds, copies = np.unique(np.ravel_multi_index(columns, shape), return_counts=True)
-    in_baseline, in_candidate, passes = (column[:, None] for column in np.unravel_index(kinds, shape))
+    in_baseline, in_candidate, passes, weight = (column[:, None] for column in np.unravel_index(kinds, shape))
     fewest, most = np.maximum(passes - in_baseline, 0), np.minimum(passes, in_candidate)
     wanted = fewest + np.arange((most - fewest).max() + 1)
     dealt = np.minimum(wanted, most)
     ways = _log_choose(in_candidate, dealt) + _log_choose(in_baseline, passes - dealt)
     # The floor keeps an outcome that is too rare for a float from looking impossible.
     chances = np.exp(np.maximum(ways - _log_choose(in_baseline + in_candidate, passes), -700)) * (wanted <= most)
-    return Terms(beyond((passes - dealt) / in_baseline - dealt / in_candidate, tolerance), chances, copies)
+    drops = beyond((passes - dealt) / in_baseline - dealt / in_candidate, tolerance)
+    return Terms(weight * drops, chances, copies)
 
 
 def _dealt_drops(pooled: Floats, in_candidate: int, cases_in_all: int) -> Floats:
