@@ -1,14 +1,14 @@
 """What became of each case, over the gated metrics together."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from flipgate.gate.attempts import crashed
 from flipgate.gate.comparison import Comparison
 from flipgate.gate.pairing import ABSENT
 from flipgate.report import Cases
-from flipgate.results import Bools
+from flipgate.results import Bools, Results
 
 
 @dataclass(frozen=True)
@@ -17,15 +17,18 @@ class Census:
     removed: Bools
     """Baseline cases that the candidate lacks, or for which it lacks a gated metric."""
     changed: Bools
+    only_erred: Bools
+    """Cases that crashed throughout in both arms, so that it is not known which metrics they have."""
     added: list[str]
 
 
 def take_census(comparison: Comparison) -> Census:
     metrics, pairing = comparison.gated, comparison.pairing
     gone = pairing.partner == ABSENT
-    before = any_of(comparison, (metric.baseline.present for metric in metrics))
-    after = any_of(comparison, (metric.candidate.present for metric in metrics))
-    paired = any_of(comparison, (metric.paired for metric in metrics))
+    only_erred = _only_crashed(comparison.baseline) & _only_crashed(comparison.candidate)[pairing.partner] & ~gone
+    before = comparison.any_of(metric.baseline.present for metric in metrics) | only_erred
+    after = comparison.any_of(metric.candidate.present for metric in metrics) | only_erred
+    paired = comparison.any_of(metric.paired for metric in metrics)
     wholly_removed = gone | (before & ~after)
     changed = pairing.changed & ~wholly_removed
     new = np.append(np.flatnonzero(pairing.origin == ABSENT), pairing.partner[after & ~before & ~changed])
@@ -36,12 +39,10 @@ def take_census(comparison: Comparison) -> Census:
         changed=int(changed.sum()),
         unscored=int((before & after & ~paired & ~changed).sum()),
     )
-    removed = gone | any_of(comparison, (metric.removed for metric in metrics))
-    return Census(counts, removed, changed, sorted(comparison.candidate.ids[case] for case in new.tolist()))
+    removed = gone | comparison.any_of(metric.removed for metric in metrics)
+    added = sorted(comparison.candidate.ids[case] for case in new.tolist())
+    return Census(counts, removed, changed, only_erred, added)
 
 
-def any_of(comparison: Comparison, masks: Iterable[Bools]) -> Bools:
-    union = np.zeros(len(comparison.baseline.ids), bool)
-    for mask in masks:
-        union |= mask
-    return union
+def _only_crashed(results: Results) -> Bools:
+    return np.asarray(np.bincount(results.case[~crashed(results)], minlength=len(results.ids)) == 0)

@@ -1,33 +1,45 @@
-"""Two arms, lined up case by case and metric by metric."""
+"""Two arms, lined up case by case and metric by metric. Every array here has an entry for each baseline case."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import datetime
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from flipgate.errors import ConfigError
 from flipgate.floor import Floor
-from flipgate.gate.case_noise import CaseNoise, noise_for
+from flipgate.gate.attempts import has_metric, metric_by_case, taken_to_have, without_replays
+from flipgate.gate.case_noise import (
+    CaseNoise,
+    StoredNoise,
+    history_noise,
+    noise_in_force,
+    noise_in_repeats,
+    stored_noise,
+)
 from flipgate.gate.groups import SliceCases, clusters_of, slices_of
 from flipgate.gate.pairing import ABSENT, Pairing, pair_cases
 from flipgate.gate.scale import Scale, choose_metrics, scale_of
+from flipgate.history import History
 from flipgate.policy import Policy
 from flipgate.results import Bools, Ints, Results
+from flipgate.stats.robust import is_wild
 from flipgate.stats.samples import Samples
 
 
 @dataclass(frozen=True)
 class ArmScores:
-    """One arm's oriented scores on one metric, by baseline case."""
+    """One arm's attempts on one metric."""
 
     scores: Samples
+    """Oriented, so that higher is better."""
     unscored: Ints
-    """Attempts, like `absent`."""
+    """How many attempts have no score."""
     absent: Ints
-    """The rows that a case lacks, beside the arm's case that has most."""
+    """How many fewer rows a scored case has than the arm's case with the most."""
     in_run_order: Samples | None = None
-    """For votes."""
+    """The same scores in the order of their runs, where cases are judged by a vote."""
 
     @cached_property
     def present(self) -> Bools:
@@ -43,7 +55,13 @@ class PairedMetric:
     baseline: ArmScores
     candidate: ArmScores
     changed: Bools
+    """Cases that are not compared, since their content differs between the arms."""
     noise: CaseNoise | None
+    """The floor in force."""
+    stored: StoredNoise | None = None
+    """What the floor file has on this metric, whether or not it is in force."""
+    broken_run: int | None = None
+    """A run of the baseline that is far below its others."""
 
     @property
     def name(self) -> str:
@@ -58,16 +76,26 @@ class PairedMetric:
         """Gone from the candidate, or at least from this metric."""
         return self.baseline.present & ~self.candidate.present
 
+    @cached_property
+    def wild(self) -> Bools:
+        """Paired cases with a score far outside the rest of its arm."""
+        wild = np.zeros_like(self.paired)
+        for scores in () if self.scale.binary else (self.baseline.scores, self.candidate.scores):
+            wild[scores.case_of_value[is_wild(scores.values)]] = True
+        return wild & self.paired
+
 
 @dataclass(frozen=True)
 class Comparison:
     baseline: Results
+    """Replays of an attempt have no scores here, nor in `candidate`."""
     candidate: Results
     policy: Policy
     floor: Floor | None
+    today: datetime.date
     pairing: Pairing
     is_gated: dict[str, bool]
-    """Every metric shown, in either arm, and whether it is gated."""
+    """For every metric that is shown, in either arm."""
     metrics: list[PairedMetric]
     slices: list[SliceCases]
     cluster: Ints | None
@@ -80,6 +108,9 @@ class Comparison:
     def about_traffic(self) -> bool:
         return self.policy.claim == "traffic" or self.cluster is not None
 
+    def metric(self, name: str) -> PairedMetric:
+        return next(metric for metric in self.metrics if metric.name == name)
+
     def names(self, cases: Ints) -> list[str]:
         """A case goes by its id in the candidate, which is the one to look for, unless it is gone."""
         before, after = self.baseline.ids, self.candidate.ids
@@ -91,32 +122,48 @@ class Comparison:
     def ids(self, chosen: Bools) -> list[str]:
         return sorted(self.names(np.flatnonzero(chosen)))
 
+    def any_of(self, choices: Iterable[Bools]) -> Bools:
+        """The cases that are in at least one of these."""
+        union = np.zeros(len(self.baseline.ids), bool)
+        for chosen in choices:
+            union |= chosen
+        return union
+
 
 def line_up(
-    baseline: Results, candidate: Results, policy: Policy, floor: Floor | None, named: Sequence[str]
+    baseline: Results,
+    candidate: Results,
+    policy: Policy,
+    floor: Floor | None,
+    named: Sequence[str],
+    *,
+    today: datetime.date,
+    history: History | None = None,
 ) -> Comparison:
+    """`named` gates just those metrics."""
     require_equal_votes(baseline, candidate, policy)
-    metrics = choose_metrics([baseline, candidate], policy, named)
+    is_gated = choose_metrics([baseline, candidate], policy, named)
+    baseline, candidate = without_replays(baseline), without_replays(candidate)
     pairing = pair_cases(baseline, candidate)
-    cases = len(baseline.ids)
-    tracks = []
-    for name, gated in metrics.items():
+    metrics = []
+    for name, gated in is_gated.items():
         if has_metric(baseline, name) and has_metric(candidate, name):
             scale = scale_of(name, [baseline, candidate], policy)
-            before = arm_scores(baseline, scale, np.arange(cases), cases)
-            after = arm_scores(candidate, scale, pairing.origin, cases)
-            tracks.append(PairedMetric(scale, gated, before, after, pairing.changed, noise_for(scale, baseline, floor)))
+            before, after = _both_arms(baseline, candidate, scale, pairing)
+            stored = stored_noise(scale, baseline, floor, policy, today)
+            repeats, broken_run = noise_in_repeats(scale, baseline)
+            noise = noise_in_force(stored, history_noise(scale, baseline, history), repeats)
+            metrics.append(PairedMetric(scale, gated, before, after, pairing.changed, noise, stored, broken_run))
     slices = slices_of(policy.slice_fields, baseline, candidate, pairing)
     cluster = clusters_of(policy.cluster_by, baseline, candidate, pairing) if policy.cluster_by else None
-    return Comparison(baseline, candidate, policy, floor, pairing, metrics, tracks, slices, cluster)
-
-
-def has_metric(results: Results, name: str) -> bool:
-    return name in results.metrics and bool(results.metrics[name].applies.any())
+    return Comparison(baseline, candidate, policy, floor, today, pairing, is_gated, metrics, slices, cluster)
 
 
 def arm_scores(results: Results, scale: Scale, origin: Ints, cases: int) -> ArmScores:
     """`origin` gives the baseline case for each of the arm's cases, or ABSENT to leave it out."""
+    if not has_metric(results, scale.name):
+        nothing = np.zeros(cases, np.intp)
+        return ArmScores(Samples(np.zeros(0), nothing), nothing, nothing)
     scores = results.metrics[scale.name]
     case = origin[results.case]
     present, unscored = scores.applies & (case != ABSENT), np.isnan(scores.values)
@@ -139,3 +186,18 @@ def require_equal_votes(baseline: Results, candidate: Results, policy: Policy) -
             f"{len(baseline.runs)} and {candidate.source} has {len(candidate.runs)}",
             fix="Run both the same number of times, or remove `reduce` so that every attempt counts.",
         )
+
+
+def _both_arms(baseline: Results, candidate: Results, scale: Scale, pairing: Pairing) -> tuple[ArmScores, ArmScores]:
+    """A crash counts against a metric only if its case has that metric, by the other rows of either arm."""
+    cases = len(baseline.ids)
+    before = arm_scores(baseline, scale, np.arange(cases), cases)
+    after = arm_scores(candidate, scale, pairing.origin, cases)
+    if not (before.unscored.any() or after.unscored.any()):
+        return before, after
+    has, lacks = metric_by_case(baseline, scale.name)
+    has_after, lacks_after = (
+        seen[pairing.partner] & (pairing.partner != ABSENT) for seen in metric_by_case(candidate, scale.name)
+    )
+    applies = taken_to_have(has | has_after, (lacks | lacks_after) & ~(has | has_after))
+    return replace(before, unscored=before.unscored * applies), replace(after, unscored=after.unscored * applies)

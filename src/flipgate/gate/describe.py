@@ -1,52 +1,68 @@
 """The figures of a report."""
 
+import datetime
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from flipgate.gate.comparison import ArmScores
+from flipgate.floor import Floor
+from flipgate.fresh import Outcome
+from flipgate.gate.comparison import Comparison
 from flipgate.gate.evidence import Evidence, Tested
+from flipgate.gate.measurement import Measurement
 from flipgate.gate.moved import list_moved
+from flipgate.gate.recheck import REPEATS, Retest, listed_cases
 from flipgate.gate.scale import Scale
-from flipgate.report import Arm, Metric, PerArm, Rechecked, RunRates, Runs, Slice, Table
+from flipgate.report import Arm, Metric, PerArm, Recheck, Rechecked, RunRates, Runs, Slice, StoredFloor, Table
 from flipgate.results import Ints, Results, flagged
 from flipgate.stats.interval import interval
 from flipgate.stats.permutation import mcnemar_p
 from flipgate.stats.samples import total, totals_by
 
 
-def describe_metric(
-    whole: Tested, slices: Sequence[Tested], detectable: float | None, rechecked: Rechecked | None
-) -> Metric:
-    evidence, metric, scale = whole.evidence, whole.evidence.metric, whole.evidence.metric.scale
-    moved, worse_ids, better_ids = list_moved(evidence)
-    sides: tuple[ArmScores, ArmScores] = (metric.baseline, metric.candidate)
-    return Metric(
-        name=scale.name,
-        **_change(whole),
-        floor=replace(evidence.floor, churn=metric.noise.churn) if metric.noise else evidence.floor,
-        kind="pass-fail" if scale.binary else "graded",
-        direction="higher" if scale.sign > 0 else "lower",
-        unit_range=scale.unit_range,
-        gated=metric.gated,
-        worse_ids=worse_ids,
-        better_ids=better_ids,
-        unscored=PerArm(*(int(np.count_nonzero(side.unscored)) for side in sides)),
-        unscored_attempts=PerArm(*(int(side.unscored.sum()) for side in sides)),
-        mcnemar_p=mcnemar_p(evidence.worse, evidence.better),
-        detectable=detectable,
-        table=_table(evidence),
-        runs=_runs(evidence),
-        slices=[_slice(each) for each in slices],
-        moved=moved,
-        recheck=rechecked,
+def metrics(
+    measured: Measurement, detectable: Mapping[str, float | None], rechecked: Mapping[str, Rechecked]
+) -> list[Metric]:
+    described = []
+    for whole in measured.wholes:
+        metric = whole.evidence.metric
+        slices = [tested for tested in measured.slices if tested.evidence.metric is metric]
+        described.append(_metric(whole, slices, detectable[metric.name], rechecked.get(metric.name)))
+    return described
+
+
+def recheck(comparison: Comparison, suspects: Sequence[Evidence], *, applied: bool) -> Recheck:
+    if not suspects:
+        return Recheck()
+    ids, selectors = comparison.candidate.ids, comparison.candidate.selectors
+    cases = sorted(comparison.pairing.partner[listed_cases(comparison, suspects)].tolist(), key=ids.__getitem__)
+    return Recheck(
+        advised=True,
+        applied=applied,
+        ids=[ids[case] for case in cases],
+        repeats=REPEATS,
+        calls=2 * REPEATS * len(cases),
+        selectors=[{"case_id": ids[case], **(selectors[case] if selectors else {})} for case in cases],
     )
 
 
-def describe_arm(results: Results) -> Arm:
+def retest(measured: Retest, outcome: Outcome) -> Rechecked:
+    fresh = measured.fresh
+    return Rechecked(
+        paired=len(fresh.cases),
+        worse=fresh.worse,
+        better=fresh.better,
+        drop=fresh.drop,
+        p_value=fresh.p_value,
+        p_adjusted=measured.p_adjusted,
+        outcome=outcome,
+    )
+
+
+def arm(results: Results) -> Arm:
     return Arm(
         source=results.source,
         format=results.format,
@@ -61,10 +77,40 @@ def describe_arm(results: Results) -> Arm:
     )
 
 
+def stored_floor(floor: Floor, today: datetime.date) -> StoredFloor:
+    return StoredFloor(created=floor.created, age_days=(today - floor.created).days, runs=floor.runs, tags=floor.tags)
+
+
+def _metric(whole: Tested, slices: Sequence[Tested], detectable: float | None, rechecked: Rechecked | None) -> Metric:
+    evidence, metric, scale = whole.evidence, whole.evidence.metric, whole.evidence.metric.scale
+    moved, worse_ids, better_ids = list_moved(evidence)
+    unscored = metric.baseline.unscored, metric.candidate.unscored
+    return Metric(
+        name=scale.name,
+        **_change(whole),
+        floor=replace(evidence.floor, churn=metric.noise.churn) if metric.noise else evidence.floor,
+        kind="pass-fail" if scale.binary else "graded",
+        direction="higher" if scale.sign > 0 else "lower",
+        unit_range=scale.unit_range,
+        gated=metric.gated,
+        worse_ids=worse_ids,
+        better_ids=better_ids,
+        unscored=PerArm(*(int(np.count_nonzero(each)) for each in unscored)),
+        unscored_attempts=PerArm(*(int(each.sum()) for each in unscored)),
+        mcnemar_p=mcnemar_p(evidence.worse, evidence.better),
+        detectable=detectable,
+        table=_table(evidence),
+        runs=_runs(evidence),
+        slices=[_slice(each) for each in slices],
+        moved=moved,
+        recheck=rechecked,
+    )
+
+
 def _slice(tested: Tested) -> Slice:
-    evidence, group = tested.evidence, tested.evidence.slice
-    assert group is not None
-    return Slice(name=group.name, field=group.field, tested=evidence.testable, floor=evidence.floor, **_change(tested))
+    evidence, part = tested.evidence, tested.evidence.slice
+    assert part is not None
+    return Slice(name=part.name, field=part.field, tested=evidence.testable, floor=evidence.floor, **_change(tested))
 
 
 def _change(tested: Tested) -> dict[str, Any]:
@@ -74,12 +120,13 @@ def _change(tested: Tested) -> dict[str, Any]:
     if cases:
         before, after = evidence.baseline.means, evidence.candidate.means
         delta = total(after - before) / cases
+        span = max(scale.span, float(np.abs(evidence.differences).max()))
         means = {
             "baseline": scale.shown(total(before) / cases),
             "candidate": scale.shown(total(after) / cases),
             # Thirds that cancel leave rounding error, which is not a change.
             "delta": scale.sign * delta if abs(delta) > scale.span * 1e-14 else 0.0,
-            "interval": interval(scale.sign * evidence.differences, scale.span, evidence.cluster),
+            "interval": interval(scale.sign * evidence.differences, span, evidence.cluster),
         }
     return means | {
         "paired": cases,

@@ -1,21 +1,26 @@
-"""The statistical rule: each metric's and slice's drop, its p-value, and the limit that it must clear."""
+"""Each metric's and slice's drop, its p-value, and the limit that it must clear."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import overload
 
 import numpy as np
+from msgspec.structs import replace
 
 from flipgate.gate.comparison import ArmScores, Comparison, PairedMetric
 from flipgate.gate.groups import SliceCases
+from flipgate.policy import in_score_units
 from flipgate.report import Noise
-from flipgate.results import Floats, Ints
+from flipgate.results import Bools, Floats, Ints
 from flipgate.stats.interval import cluster_sums
 from flipgate.stats.permutation import holm, permutation_p, sign_flip_p, smallest_p
 from flipgate.stats.samples import Samples, beyond, total
 
 _SLACK = 1e-9
 """So that rounding does not decide a figure that is exactly on a line."""
+_COLLAPSE = 0.75
+"""No floor explains the loss of more than this share of what the baseline had."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,9 @@ class Evidence:
     slice: SliceCases | None = None
 
     @property
-    def track(self) -> PairedMetric:
-        return self.metric
+    def subject(self) -> tuple[str, tuple[str, str] | None]:
+        """The metric's name, and the slice's field and value."""
+        return self.metric.name, (self.slice.field, self.slice.name) if self.slice else None
 
     @cached_property
     def baseline(self) -> Samples:
@@ -51,6 +57,10 @@ class Evidence:
     @property
     def better(self) -> int:
         return int((self.differences > 0).sum())
+
+    @property
+    def moved(self) -> int:
+        return int(np.count_nonzero(self.differences))
 
     @cached_property
     def drop(self) -> float:
@@ -78,12 +88,11 @@ class Evidence:
         metric = self.metric
         if metric.noise is None:
             return Noise()
-        return metric.noise.over(
-            self.cases,
-            metric.baseline.scores.counts[self.cases],
-            metric.candidate.scores.counts[self.cases],
-            churn_is_limit=self.comparison.policy.floor_rule == "churn" and metric.scale.binary,
-        )
+        attempts = metric.baseline.scores.counts[self.cases], metric.candidate.scores.counts[self.cases]
+        noise = metric.noise.over(self.cases, *attempts, binary=metric.scale.binary)
+        by_churn = self.comparison.policy.floor_rule == "churn" and metric.scale.binary
+        limit = (noise.churn or 0) if by_churn else noise.limit
+        return replace(noise, limit=min(limit, _COLLAPSE * metric.scale.at_stake(self.baseline.means)))
 
     @cached_property
     def testable(self) -> bool:
@@ -97,64 +106,64 @@ class Evidence:
         return drop > self.floor.limit * share_of_limit * (1 + _SLACK) + self.metric.scale.span * _SLACK
 
     def matters(self, drop: float) -> bool:
-        return drop >= self.metric.scale.min_effect * len(self.cases) * (1 - _SLACK)
+        return drop >= self.min_effect * len(self.cases) * (1 - _SLACK)
 
-    @property
-    def large(self) -> bool:
-        """Whether the drop would block, if it were significant."""
-        return self.clears(self.drop) and self.matters(self.drop)
+    @cached_property
+    def min_effect(self) -> float:
+        """In score units. A share such as 10% is of the baseline's mean over these cases."""
+        scale = self.metric.scale
+        return in_score_units(scale.effect, scale.shown(total(self.baseline.means) / max(len(self.cases), 1)))
 
-    def _reduced(self, side: ArmScores) -> Samples:
-        if side.in_run_order is None:
-            return side.scores.take(self.cases)
+    def _reduced(self, arm: ArmScores) -> Samples:
+        """The arm's attempts at these cases, or each case's vote."""
+        if arm.in_run_order is None:
+            return arm.scores.take(self.cases)
         # A vote over fewer attempts passes less often, so one arm's error costs the other its last attempt.
         before, after = (each.scores.counts[self.cases] for each in (self.metric.baseline, self.metric.candidate))
-        samples = side.in_run_order.take(self.cases).first(np.minimum(before, after))
+        samples = arm.in_run_order.take(self.cases).first(np.minimum(before, after))
         # The median of a tied vote is a half, and a tie fails.
         return Samples.single(np.floor(samples.medians) if self.metric.scale.binary else samples.medians)
 
 
 @dataclass(frozen=True)
 class Tested:
+    """Evidence, with its p-value adjusted for the other tests of the comparison."""
+
     evidence: Evidence
     p_adjusted: float
 
-    @property
-    def regressed(self) -> bool:
-        evidence = self.evidence
-        return (
-            evidence.metric.gated and significant(self.p_adjusted, evidence.comparison.policy.alpha) and evidence.large
-        )
 
-
-def significant(p_value: float, alpha: float) -> bool:
+@overload
+def significant(p_value: float, alpha: float) -> bool: ...
+@overload
+def significant(p_value: Floats, alpha: float) -> Bools: ...
+def significant(p_value: float | Floats, alpha: float) -> bool | Bools:
     return p_value <= alpha * (1 + _SLACK)
 
 
-def gather(comparison: Comparison, metrics: Sequence[PairedMetric]) -> list[Evidence]:
-    """Each metric, followed by its slices if it is gated."""
-    gathered = []
-    for metric in metrics:
-        gathered.append(Evidence(comparison, metric, np.flatnonzero(metric.paired)))
-        for group in comparison.slices if metric.gated else ():
-            if len(cases := group.cases[metric.paired[group.cases]]):
-                gathered.append(Evidence(comparison, metric, cases, group))
-    return gathered
+def evidence_for(comparison: Comparison, metric: PairedMetric) -> list[Evidence]:
+    """The whole metric, followed by its slices if it is gated."""
+    found = [Evidence(comparison, metric, np.flatnonzero(metric.paired))]
+    for part in comparison.slices if metric.gated else ():
+        if len(cases := part.cases[metric.paired[part.cases]]):
+            found.append(Evidence(comparison, metric, cases, part))
+    return found
 
 
-def weigh(gathered: Sequence[Evidence]) -> list[Tested]:
-    """Holm's adjustment within the gated metrics, and within their slices. Where there are both, each gets half."""
-    metrics = [index for index, each in enumerate(gathered) if each.metric.gated and not each.slice]
-    slices = [index for index, each in enumerate(gathered) if each.slice and each.testable]
-    adjusted = [1.0 if each.slice else each.p_value for each in gathered]
-    for family in (metrics, slices):
-        p_values = adjust(gathered[0].comparison, [gathered[index].p_value for index in family]) if family else []
+def adjust_all(evidence: Sequence[Evidence]) -> list[Tested]:
+    """The gated metrics are one family of tests, and their slices another. What is not gated stands alone."""
+    metrics = [index for index, each in enumerate(evidence) if each.metric.gated and not each.slice]
+    slices = [index for index, each in enumerate(evidence) if each.slice and each.testable]
+    adjusted = [1.0 if each.slice else each.p_value for each in evidence]
+    for family in filter(None, (metrics, slices)):
+        p_values = share_alpha(evidence[0].comparison, [evidence[index].p_value for index in family])
         for index, p_adjusted in zip(family, p_values, strict=True):
             adjusted[index] = p_adjusted
-    return [Tested(each, p_adjusted) for each, p_adjusted in zip(gathered, adjusted, strict=True)]
+    return list(map(Tested, evidence, adjusted))
 
 
-def adjust(comparison: Comparison, p_values: list[float]) -> list[float]:
+def share_alpha(comparison: Comparison, p_values: list[float]) -> list[float]:
+    """Holm's adjustment within one family of tests, which has half of alpha if there are slices."""
     return [min(1.0, p_adjusted * families(comparison)) for p_adjusted in holm(p_values)]
 
 

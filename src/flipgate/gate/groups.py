@@ -16,6 +16,8 @@ MOST_SLICES = 10_000
 
 @dataclass(frozen=True)
 class SliceCases:
+    """The baseline cases that have one value of a field."""
+
     field: str
     name: str
     cases: Ints
@@ -59,7 +61,7 @@ def _members(field: str, baseline: Results, candidate: Results, pairing: Pairing
     for case, value in enumerate(before or [None] * len(baseline.ids)):
         if value in (None, "", []) and after and pairing.partner[case] != ABSENT:
             value = after[pairing.partner[case]]
-        for tag in (value,) if type(value) is str and value else _tags(value):
+        for tag in (value,) if type(value) is str and value else tags_of(value):
             members[tag].append(case)
     if not members:
         raise ConfigError(
@@ -69,9 +71,12 @@ def _members(field: str, baseline: Results, candidate: Results, pairing: Pairing
     return members
 
 
-def _tags(value: object) -> set[str]:
+def tags_of(value: object) -> set[str]:
     values = value if isinstance(value, list | tuple) else [value]
     return {_text(tag) for tag in values if tag is not None and tag != ""}
+
+
+_tags = tags_of
 
 
 def _text(tag: object) -> str:

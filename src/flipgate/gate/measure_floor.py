@@ -4,15 +4,13 @@ import datetime
 import heapq
 import math
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flipgate.errors import DriftError, InputError
 from flipgate.floor import Floor, FloorMetric, NoiseSources
-from flipgate.gate.comparison import has_metric
-from flipgate.gate.floor_scores import spread_of, to_stored
+from flipgate.gate.attempts import cases_with_metric, has_metric
+from flipgate.gate.floor_scores import by_run, spread_of, to_stored
 from flipgate.gate.scale import Scale, choose_metrics, scale_of
 from flipgate.phrases import clip, count, number, p_value, some
 from flipgate.policy import Policy
@@ -22,8 +20,6 @@ from flipgate.stats.samples import total
 
 _FLAKIEST = 10
 _FIGURES = 10
-
-Entry = TypeVar("Entry", bound=np.generic)
 
 
 def measure(
@@ -41,7 +37,7 @@ def measure(
         if not has_metric(runs, name):
             continue
         scale = scale_of(name, [runs], policy)
-        raw = _by_run(runs, runs.metrics[name].values, np.nan)
+        raw = by_run(runs, runs.metrics[name].values, np.nan)
         spread = spread_of(scale.orient(raw), scale.tolerance)
         if gated:
             _require_scores(runs, name, spread)
@@ -67,7 +63,7 @@ def _require_whole_runs(runs: Results) -> None:
     if len(runs.runs) < 2:
         fix = "Run the unchanged system again with its cache off, five times if you can, and name every run."
         raise InputError("a floor needs at least two runs, and this is one", fix=fix, path=runs.source)
-    present = _by_run(runs, np.ones(len(runs.case), bool), False)
+    present = by_run(runs, np.ones(len(runs.case), bool), False)
     lacks = [
         f"Run {clip(name, 200)} lacks {some(sorted(runs.ids[case] for case in np.flatnonzero(~column).tolist()))}."
         for name, column in zip(runs.runs, present.T, strict=True)
@@ -80,7 +76,7 @@ def _require_whole_runs(runs: Results) -> None:
 
 def _require_scores(runs: Results, name: str, spread: Spread) -> None:
     scores = runs.metrics[name]
-    cases = len(np.unique(runs.case[scores.applies]))
+    cases = int(cases_with_metric(runs, name).sum())
     scored = np.bincount(runs.run[~np.isnan(scores.values)], minlength=len(runs.runs))
     if scored.min() < cases / 2 or not spread.known.any():
         raise InputError(
@@ -131,9 +127,9 @@ def _totals(scale: Scale, spread: Spread) -> list[float]:
 def _sources(runs: Results, scale: Scale, raw: Floats) -> NoiseSources:
     """Every pair of runs that differ on a case is put down to one cause."""
     scores = scale.orient(raw)
-    errors = _by_run(runs, runs.metrics[scale.name].applies, False) & np.isnan(scores)
-    answers = _by_run(runs, np.zeros(len(runs.case), np.uint64) if runs.answer is None else runs.answer, 0)
-    cut = _by_run(runs, np.zeros(len(runs.case), bool) if runs.truncated is None else runs.truncated, False)
+    errors = by_run(runs, runs.metrics[scale.name].applies, False) & np.isnan(scores)
+    answers = by_run(runs, np.zeros(len(runs.case), np.uint64) if runs.answer is None else runs.answer, 0)
+    cut = by_run(runs, np.zeros(len(runs.case), bool) if runs.truncated is None else runs.truncated, False)
     counts = np.zeros(4)
     for lag in range(1, len(runs.runs)):
         case, run = np.nonzero(np.abs(scores[:, lag:] - scores[:, :-lag]) > scale.tolerance)
@@ -150,13 +146,6 @@ def _sources(runs: Results, scale: Scale, raw: Floats) -> NoiseSources:
         unexplained=unexplained,
         errors=_rounded(int(errors.sum(axis=1) @ (~np.isnan(scores)).sum(axis=1)) / pairs),
     )
-
-
-def _by_run(runs: Results, values: NDArray[Entry], absent: float) -> NDArray[Entry]:
-    """A row per case and a column per run."""
-    matrix = np.full((len(runs.ids), len(runs.runs)), absent, values.dtype)
-    matrix[runs.case, runs.run] = values
-    return matrix
 
 
 def _rounded(value: float) -> float:

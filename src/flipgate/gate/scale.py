@@ -2,20 +2,23 @@
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import overload
 
 import numpy as np
 
 from flipgate import phrases
 from flipgate.errors import ConfigError, InputError
-from flipgate.policy import Policy
-from flipgate.results import Direction, Floats, Results
-from flipgate.stats.samples import all_binary
+from flipgate.policy import Effect, Policy, in_score_units
+from flipgate.results import Direction, Floats, Results, Scores
+from flipgate.stats.robust import is_wild, robust_range
+from flipgate.stats.samples import all_binary, total
 
 LARGEST_SCORE = 1e50
 _DEFAULT_TOLERANCE = 1e-4
 _ROUNDING = 1e-12
+_MOST_LEVELS = 21
+"""A score with more distinct values is continuous."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,15 @@ class Scale:
     unit_range: bool
     span: float
     """The furthest that a case can move, as far as is known. Never zero."""
-    worst: float
-    """Oriented."""
+    lowest: float
+    """The worst score in any arm, oriented. Like `span`, it leaves wild values out."""
     tolerance: float
+    effect: Effect
+    """The config's `min_effect`."""
     min_effect: float
+    """The same in score units, for the whole baseline."""
     votes: bool
+    """Each case counts as its majority vote."""
 
     @property
     def sign(self) -> int:
@@ -45,7 +52,23 @@ class Scale:
         """Oriented. A graded score may fall below any that was seen, unless it is at the end of a 0–1 scale."""
         if self.unit_range:
             return min(self.shown(0.0), self.shown(1.0))
-        return self.worst - self.span - 2 * (self.min_effect + self.tolerance)
+        return self.lowest - self.span - 2 * (self.min_effect + self.tolerance)
+
+    @property
+    def worst(self) -> float:
+        """The score that a missing attempt may have had, oriented. The attempts that did worst may be those missing."""
+        return min(self.lowest, 1.0) if self._starts_near_zero and not self.unit_range else self.bottom
+
+    def at_stake(self, means: Floats) -> float:
+        """What cases with these oriented means have to lose in all. Where a scale has no end, that is a doubling."""
+        if self.unit_range or self._starts_near_zero:
+            return total(np.maximum(means - self.worst, 0))
+        return total(np.abs(means))
+
+    @property
+    def _starts_near_zero(self) -> bool:
+        """Higher is better and no score is negative, so the scale is taken to start at 0 or 1."""
+        return self.sign > 0 and self.lowest >= 0
 
     def orient(self, values: Floats) -> Floats:
         if self.pass_at is None:
@@ -91,41 +114,72 @@ def choose_metrics(arms: Sequence[Results], policy: Policy, named: Sequence[str]
 
 
 def scale_of(name: str, arms: Sequence[Results], policy: Policy) -> Scale:
-    """Every arm has the metric. Where they disagree on its direction, the first is right."""
+    """Every arm has the metric. The first is the baseline, and is right where they disagree on its direction."""
     settings, first = policy.for_metric(name), arms[0].metrics[name]
     direction = settings.direction or first.direction
     by_arm = [values[~np.isnan(values)] for values in (arm.metrics[name].values for arm in arms)]
     values = np.concatenate(by_arm)
     binary = settings.pass_at is not None or all_binary(values)
-    low, high = (0.0, 1.0) if binary else (float(values.min()), float(values.max()))
+    if binary:
+        low, high, reach = 0.0, 1.0, 1.0
+    else:
+        _require_workable_size(name, values, arms)
+        tame = [scores[~is_wild(scores)] for scores in by_arm if len(scores)]
+        low, high = float(min(map(np.min, tame))), float(max(map(np.max, tame)))
+        # The narrower arm counts, so that an arm with many wild scores cannot hide the moves of the rest.
+        reach = min(filter(None, map(_reach, tame)))
     size = max(-low, high)
-    if not 1 / LARGEST_SCORE <= size <= LARGEST_SCORE:
-        raise InputError(
-            f"the largest score of {name!r} is {size:g}",
-            fix=f"Rescale it to between {1 / LARGEST_SCORE:g} and {LARGEST_SCORE:g}, or gate another metric.",
-            path=" or ".join(arm.source for arm in arms),
-        )
-    unit_range = binary or (low >= 0 and high <= 1 and first.role != "cost")
-    # The narrower arm counts, so that one wild score cannot hide the moves of the rest.
-    reach = 1.0 if binary else min(filter(None, map(_reach, by_arm)))
+    unit_range = binary or bool(values.min() >= 0 and values.max() <= 1 and first.role != "cost")
     tolerance = _DEFAULT_TOLERANCE * reach if settings.tolerance is None else settings.tolerance
-    return Scale(
+    scale = Scale(
         name=name,
         direction=direction,
         pass_at=settings.pass_at,
         binary=binary,
         unit_range=unit_range,
         span=1.0 if unit_range else max(high - low, size / 1000) if high > low else size,
-        worst=low if binary or direction == "higher" else -high,
+        lowest=low if binary or direction == "higher" else -high,
         tolerance=tolerance + min(size, 1000 * reach) * _ROUNDING,
-        min_effect=policy.min_effect if settings.min_effect is None else settings.min_effect,
+        effect=policy.min_effect if settings.min_effect is None else settings.min_effect,
+        min_effect=0,
         votes=policy.reduce == "majority",
     )
+    baseline_mean = scale.shown(total(scale.orient(by_arm[0])) / max(len(by_arm[0]), 1))
+    return replace(scale, min_effect=in_score_units(scale.effect, baseline_mean))
+
+
+def step_of(scale: Scale, *scores: Floats) -> float:
+    """The distance between the levels of a scale such as 1 to 5, or 0 for a continuous score."""
+    if scale.binary:
+        return 1
+    values, span = np.concatenate(scores), scale.span
+    levels = np.unique((values / span).round(6)) * span
+    if len(levels) == 1:
+        return span
+    if len(levels) > min(_MOST_LEVELS, len(values) / 3):
+        return 0
+    return float(np.median(np.diff(levels)))
+
+
+def looks_like_percentages(scores: Scores) -> bool:
+    """All are between 0 and 100, and most of those above 0 are at least 10."""
+    outside = ((scores.values < 0) | (scores.values > 100)).any()
+    return scores.role != "cost" and not outside and bool(2 * (scores.values >= 10).sum() > (scores.values > 0).sum())
+
+
+def _require_workable_size(name: str, values: Floats, arms: Sequence[Results]) -> None:
+    size = float(np.abs(values).max())
+    if not 1 / LARGEST_SCORE <= size <= LARGEST_SCORE:
+        raise InputError(
+            f"the largest score of {name!r} is {size:g}",
+            fix=f"Rescale it to between {1 / LARGEST_SCORE:g} and {LARGEST_SCORE:g}, or gate another metric.",
+            path=" or ".join(arm.source for arm in arms),
+        )
 
 
 def _reach(values: Floats) -> float:
     """Their range. Where all are nearly equal that is itself rounding error, and a share of their size stands in."""
-    return max(float(np.ptp(values)), float(np.abs(values).max()) / 1000) if len(values) else 0
+    return max(robust_range(values), float(np.abs(values).max()) / 1000)
 
 
 def _gated_by_default(arm: Results) -> list[str]:

@@ -1,94 +1,96 @@
-"""Would a regression appear if the results that are missing had been bad?"""
+"""The scores as they would be under an assumption about what is missing or broken."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from flipgate.gate.comparison import ArmScores, Comparison, PairedMetric
-from flipgate.gate.evidence import Evidence, Tested, gather, weigh
+from flipgate.gate.attempts import without_attempts
+from flipgate.gate.comparison import ArmScores, Comparison, PairedMetric, arm_scores
+from flipgate.gate.evidence import Evidence, Tested, adjust_all, evidence_for
+from flipgate.gate.measurement import Measurement
 from flipgate.results import Ints
 
-Assumption = Callable[[PairedMetric], PairedMetric]
-"""Returns the same metric if it has nothing to change."""
+Assumption = Callable[[Comparison, PairedMetric], PairedMetric]
+"""It returns the very same metric if it has nothing to change."""
 
 
-def hidden_regression(comparison: Comparison, tested: Sequence[Tested], *assumptions: Assumption) -> Evidence | None:
-    """A regression that appears under the assumptions, and that the results as they are do not show."""
-    shown = {_subject(each.evidence) for each in tested if each.regressed}
-    gathered, suspects = [], []
-    for metric in comparison.gated:
-        assumed = metric
-        for assume in assumptions:
-            assumed = assume(assumed)
-        if assumed is metric or (metric.name, None) in shown:
-            gathered += [each.evidence for each in tested if each.evidence.metric is metric]
-        else:
-            fresh = gather(comparison, [assumed])
-            gathered += fresh
-            suspects += [each for each in fresh if each.large and _subject(each) not in shown]
-    if not suspects:
-        return None
-    subjects = set(map(_subject, suspects))
-    regressed = (each.evidence for each in weigh(gathered) if each.regressed)
-    return next((evidence for evidence in regressed if _subject(evidence) in subjects), None)
+def assume(comparison: Comparison, metric: PairedMetric, assumptions: Sequence[Assumption]) -> PairedMetric:
+    for assumption in assumptions:
+        metric = assumption(comparison, metric)
+    return metric
 
 
-def unscored_cases_fail(metric: PairedMetric) -> PairedMetric:
-    """In both arms, a case with no scored attempt gets the worst score."""
-    return _with_worst(metric, _of_unscored_cases(metric.baseline), _of_unscored_cases(metric.candidate))
+def tested_with(
+    measured: Measurement, assumed: Sequence[PairedMetric], worth_testing: Callable[[Evidence], bool]
+) -> list[Tested]:
+    """The tests of the assumed metrics and their slices, with the others as they are.
 
-
-def candidates_errors_fail(metric: PairedMetric) -> PairedMetric:
-    """The candidate's unscored cases get the worst score, and the baseline's do not.
-
-    Errors among a case's repeats get it in both arms. A system that errs as often as before is then not flagged,
-    and one that errs where it would have failed is.
+    P-values are the costly part, so it returns only what is `worth_testing`, and works out none if nothing is.
     """
-    return _with_worst(metric, metric.baseline.unscored * metric.baseline.scores.scored, metric.candidate.unscored)
+    names = {metric.name for metric in assumed}
+    changed = [each for metric in assumed for each in evidence_for(measured.comparison, metric)]
+    wanted = [worth_testing(each) for each in changed]
+    if not any(wanted):
+        return []
+    others = [tested.evidence for tested in measured.tested if tested.evidence.metric.name not in names]
+    return [tested for tested, keep in zip(adjust_all(changed + others), wanted, strict=False) if keep]
 
 
-def absent_attempts_fail(metric: PairedMetric) -> PairedMetric:
-    """In both arms, a case with fewer rows than others gets the worst score for the rest, as for its errors."""
+def errors_fail(_: Comparison, metric: PairedMetric) -> PairedMetric:
+    """The candidate's unscored attempts get the worst score. The baseline's might have passed, so they do not."""
+    # A case with nothing to lose would add only noise, and raise the limit.
+    can_lose = metric.candidate.scores.scored | (metric.baseline.scores.means > metric.scale.worst)
+    return _with_worst(metric, np.zeros_like(metric.baseline.unscored), metric.candidate.unscored * can_lose)
+
+
+def absent_rows_fail(_: Comparison, metric: PairedMetric) -> PairedMetric:
+    """In both arms, a case with fewer scores than others have rows gets the worst score for the rest."""
     if not metric.candidate.absent.any():
         return metric
-    sides = metric.baseline, metric.candidate
-    return _with_worst(metric, *(side.absent + side.unscored * side.scores.scored for side in sides))
+    before, after = (arm.absent + arm.unscored * arm.scores.scored for arm in (metric.baseline, metric.candidate))
+    return _with_worst(metric, before, after)
 
 
-def removed_cases_fail(metric: PairedMetric) -> PairedMetric:
+def removed_cases_fail(_: Comparison, metric: PairedMetric) -> PairedMetric:
     """Removed cases get the worst score, and changed ones are paired as they are."""
     if metric.changed.any():
         metric = replace(metric, changed=np.zeros_like(metric.changed))
-    if not metric.removed.any():
-        return metric
     counts = metric.candidate.scores.counts
     usual = int(np.median(counts[counts > 0])) if counts.any() else 1
     return _with_worst(metric, np.zeros_like(counts), metric.removed * usual)
 
 
-def _of_unscored_cases(side: ArmScores) -> Ints:
-    return side.unscored * ~side.scores.scored
+def errors_fail_in_both_arms(_: Comparison, metric: PairedMetric) -> PairedMetric:
+    """In both arms, every unscored attempt gets the worst score, which is fair to arms that err equally often."""
+    return _with_worst(metric, metric.baseline.unscored, metric.candidate.unscored)
+
+
+def broken_run_left_out(comparison: Comparison, metric: PairedMetric) -> PairedMetric:
+    if metric.broken_run is None:
+        return metric
+    baseline, cases = comparison.baseline, len(comparison.baseline.ids)
+    others = without_attempts(baseline, baseline.run == metric.broken_run)
+    return replace(metric, baseline=arm_scores(others, metric.scale, np.arange(cases), cases))
+
+
+def wild_cases_left_out(_: Comparison, metric: PairedMetric) -> PairedMetric:
+    return replace(metric, changed=metric.changed | metric.wild) if metric.wild.any() else metric
 
 
 def _with_worst(metric: PairedMetric, in_baseline: Ints, in_candidate: Ints) -> PairedMetric:
+    """Give each case that many more attempts at the worst score."""
     if not in_candidate.any():
         return metric
 
-    def filled(side: ArmScores, copies: Ints) -> ArmScores:
-        worst, ordered = metric.scale.worst, side.in_run_order
+    def filled(arm: ArmScores, copies: Ints) -> ArmScores:
+        worst, ordered = metric.scale.worst, arm.in_run_order
         return replace(
-            side,
-            scores=side.scores.with_lowest(worst, copies),
-            unscored=np.maximum(side.unscored - copies, 0),
+            arm,
+            scores=arm.scores.with_lowest(worst, copies),
+            unscored=np.maximum(arm.unscored - copies, 0),
             in_run_order=None if ordered is None else ordered.with_lowest(worst, copies),
         )
 
-    return replace(
-        metric, baseline=filled(metric.baseline, in_baseline), candidate=filled(metric.candidate, in_candidate)
-    )
-
-
-def _subject(evidence: Evidence) -> tuple[str, tuple[str, str] | None]:
-    group = evidence.slice
-    return evidence.metric.name, (group.field, group.name) if group else None
+    before, after = filled(metric.baseline, in_baseline), filled(metric.candidate, in_candidate)
+    return replace(metric, baseline=before, candidate=after)

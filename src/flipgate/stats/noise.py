@@ -12,6 +12,8 @@ from flipgate.stats.samples import Samples, all_binary, pooled_range, total, tot
 
 DRIFT_USED_AT = 0.05
 DRIFT_REFUSED_AT = 0.01
+_BROKEN_BEYOND = 6
+"""Standard deviations. Runs that only drift seldom lie this far from the others."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Spread:
     """Per run, over the cases scored in every run."""
     dispersion: float
     """The variance of the totals, over what independent attempts would give."""
+    independent: float
+    """What they would give: the sum of the cases' variances."""
 
     @property
     def known(self) -> Bools:
@@ -35,7 +39,7 @@ class Spread:
     @property
     def churn(self) -> float:
         """The cases that differ between two runs, averaged over the pairs of runs."""
-        return float(self.disagreements.sum()) / math.comb(len(self.totals), 2)
+        return float(self.disagreements.sum()) / max(math.comb(len(self.totals), 2), 1)
 
     @property
     def flip_rates(self) -> Floats:
@@ -44,7 +48,7 @@ class Spread:
     @property
     def drift_p(self) -> float:
         freedom = len(self.totals) - 1
-        return float(special.chdtrc(freedom, freedom * self.dispersion))
+        return float(special.chdtrc(freedom, freedom * self.dispersion)) if freedom else 1.0
 
     @property
     def odd_run(self) -> int | None:
@@ -55,12 +59,23 @@ class Spread:
         return int(np.lexsort((self.totals, -distances))[0])
 
     @property
+    def broken_run(self) -> int | None:
+        """The worst run, if it is so far below the others that neither their noise nor their drift explains it."""
+        if self.drift_p > DRIFT_REFUSED_AT:
+            return None
+        worst = int(self.totals.argmin())
+        others = np.delete(self.totals, worst)
+        variance = max(self.independent, float(others.var(ddof=1)) if len(others) > 1 else 0)
+        gap = float(others.mean() - self.totals[worst])
+        return worst if gap > _BROKEN_BEYOND * math.sqrt(variance * (1 + 1 / len(others))) else None
+
+    @property
     def drift(self) -> float:
         return self.dispersion if self.drift_p <= DRIFT_USED_AT else 1.0
 
 
 def measure_spread(case: Ints, run: Ints, values: Floats, cases: int, runs: int, tolerance: float) -> Spread:
-    """From one entry per attempt, in two or more runs. NaN is no score."""
+    """From one entry per attempt, in any number of runs. NaN is no score."""
     scored = ~np.isnan(values)
     case, run, values = case[scored], run[scored], values[scored]
     samples = Samples.group(case, values, cases)
@@ -70,9 +85,9 @@ def measure_spread(case: Ints, run: Ints, values: Floats, cases: int, runs: int,
     everywhere = samples.counts == runs
     totals = totals_by(run[everywhere[case]], values[everywhere[case]], runs)
     moving = (everywhere & (disagreements > 0))[case]
-    swing = float(np.var(np.sort(totals_by(run[moving], values[moving], runs)), ddof=1))
     independent = total(variances[everywhere])
-    return Spread(samples.counts, variances, disagreements, totals, swing / independent if independent else 0.0)
+    observed = float(np.var(np.sort(totals_by(run[moving], values[moving], runs)), ddof=1)) if independent else 0
+    return Spread(samples.counts, variances, disagreements, totals, observed / (independent or 1), independent)
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,25 @@ def sign_flip_p(drops: Floats) -> float:
     return tail([np.outer(np.repeat(sizes, copies), [-1, 1])], total(drops))
 
 
+def single_case_p(baseline: Samples, candidate: Samples) -> Floats:
+    """A p-value for each case alone: Fisher's exact test (Fisher 1935) on how many attempts are above the case's mean.
+
+    The mean is over both arms, so it is the same under every deal. For pass/fail, the attempts above it are the passes.
+    """
+    attempts = baseline.counts + candidate.counts
+    mean = (baseline.sums + candidate.sums) / attempts
+    high_before, high_after = (
+        np.bincount(arm.case_of_value[arm.values > mean[arm.case_of_value]], minlength=len(arm))
+        for arm in (baseline, candidate)
+    )
+    high, p_values = high_before + high_after, np.zeros(len(attempts))
+    for dealt in range(int(high_after.max(initial=0)) + 1):
+        cases = np.flatnonzero((dealt <= high_after) & (high - dealt <= baseline.counts))
+        ways = _log_choose(candidate.counts[cases], dealt) + _log_choose(baseline.counts[cases], high[cases] - dealt)
+        p_values[cases] += np.exp(ways - _log_choose(attempts[cases], high[cases]))
+    return np.minimum(p_values, 1)
+
+
 def binomial_tail(worse: Ints | np.intp | int, better: Ints | np.intp | int) -> Floats:
     """P(Binomial(worse + better, ½) ≥ worse)."""
     return np.where(np.equal(worse, 0), 1.0, special.betainc(np.maximum(worse, 1), np.add(better, 1), 0.5))
@@ -77,7 +96,7 @@ def holm(p_values: list[float]) -> list[float]:
     return adjusted
 
 
-def _log_choose(n: Ints, k: Ints) -> Floats:
+def _log_choose(n: Ints, k: Ints | int) -> Floats:
     return np.asarray(special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1))
 
 

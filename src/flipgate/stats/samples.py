@@ -62,7 +62,7 @@ class Samples:
 
     def first(self, counts: Ints) -> "Samples":
         """That many of each case's scores, from the order in which they are held."""
-        case = np.repeat(np.arange(len(self)), self.counts)
+        case = self.case_of_value
         kept = np.arange(len(case)) - self._starts[case] < counts[case]
         return Samples.group(case[kept], self.values[kept], len(self))
 
@@ -77,6 +77,10 @@ class Samples:
     def rows(self) -> Floats:
         """A row of scores for each case, when all have equally many."""
         return self.values.reshape(len(self), -1)
+
+    @property
+    def case_of_value(self) -> Ints:
+        return np.repeat(np.arange(len(self)), self.counts)
 
     @cached_property
     def scored(self) -> Bools:
@@ -127,7 +131,7 @@ class Samples:
         return picked
 
     def _sum(self, terms: Floats) -> Floats:
-        return np.bincount(np.repeat(np.arange(len(self)), self.counts), terms, len(self)).astype(float)
+        return np.bincount(self.case_of_value, terms, len(self)).astype(float)
 
     def _places(self) -> Iterator[tuple[Ints, Ints]]:
         for count in np.unique(self.counts[self.scored]):

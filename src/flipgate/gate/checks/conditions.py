@@ -1,0 +1,106 @@
+"""Findings on the conditions of a comparison: its floor, its set-up and its caches."""
+
+from collections.abc import Iterator
+
+from flipgate.gate.attempts import replays
+from flipgate.gate.case_noise import StoredNoise
+from flipgate.gate.checks.kind import Kind
+from flipgate.gate.checks.words import Setup, setting
+from flipgate.gate.comparison import Comparison
+from flipgate.gate.measurement import Measurement
+from flipgate.gate.setups import differing, floor_setup
+from flipgate.phrases import clip, count, some
+from flipgate.report import Finding
+from flipgate.results import flagged
+
+_MEASURE = "`flipgate floor --runs 5` measures one, and a history of main gives one by itself from four runs on."
+
+FLOOR_STALE = Kind(
+    "floor-stale",
+    "warn",
+    reason="the noise floor is out of date",
+    remedy="Measure the floor again, or delete it and let the history of main serve.",
+)
+FLOOR_MISSING = Kind("floor-missing", "note", reason="there is no noise floor", remedy="Measure a noise floor.")
+FLOOR_ZERO = Kind(
+    "floor-zero", "note", reason="the noise floor shows no noise", remedy="Check that the response cache was off."
+)
+SETUP_CHANGED = Kind("setup-changed", "warn", reason="the baseline and the candidate were set up differently")
+CACHED = Kind(
+    "cached", "note", reason="some answers came from a cache", remedy="Run the eval with its response cache off."
+)
+
+_STALE_UNDER = 0.9
+"""The share of the cases that a stored floor should know."""
+
+
+def find(measured: Measurement) -> Iterator[Finding]:
+    comparison = measured.comparison
+    yield from _stale_floor(comparison)
+    if comparison.floor is None and any(metric.noise is None for metric in comparison.gated):
+        yield FLOOR_MISSING.finding(
+            "There is no noise floor, so the test alone decides, and whole runs that drift can cause a false block. "
+            f"{_MEASURE}"
+        )
+    if quiet := [metric.name for metric in comparison.gated if metric.noise and not metric.noise.churn]:
+        message = (
+            f"No case differed between the floor's runs on {some(quiet)}. Either the system is deterministic, or a "
+            "response cache was replayed."
+        )
+        yield FLOOR_ZERO.finding(message, metric=quiet[0])
+    if differences := _differences(comparison.baseline.setup, comparison.candidate.setup, "baseline", "candidate"):
+        yield SETUP_CHANGED.finding(" ".join(differences))
+    yield from _cached(comparison)
+
+
+def _stale_floor(comparison: Comparison) -> Iterator[Finding]:
+    if not (reasons := " ".join(_staleness(comparison))):
+        return
+    noises = [metric.noise for metric in comparison.gated]
+    if all(noise and noise.uses_history for noise in noises):
+        yield FLOOR_STALE.finding(f"{reasons} The history of main makes up for it, so it can go.", level="note")
+        return
+    applied = [bool(noise and noise.source == "stored") for noise in noises]
+    effect = "It was still applied." if all(applied) else "It was not applied there." if any(applied) else ""
+    yield FLOOR_STALE.finding(f"{reasons} {effect or 'It was not applied.'} It needs replacing: {_MEASURE}")
+
+
+def _staleness(comparison: Comparison) -> Iterator[str]:
+    floor = comparison.floor
+    if floor is None:
+        return
+    age, allowed = (comparison.today - floor.created).days, comparison.policy.floor_max_age_days
+    if age > allowed:
+        yield f"The floor is {count(age, 'day')} old, and floor_max_age_days is {allowed}."
+    yield from _differences(floor_setup(floor), comparison.baseline.setup, "floor", "baseline")
+    comparable: list[StoredNoise] = []
+    for metric in comparison.gated:
+        if metric.stored is None:
+            yield f"The floor has nothing on {clip(metric.name)}."
+        elif metric.stored.on_larger_scale:
+            yield f"The floor's scores on {clip(metric.name)} are on a larger scale than these."
+        else:
+            comparable.append(metric.stored)
+    least = min(comparable, key=lambda stored: stored.share_known, default=None)
+    if least and least.share_known < _STALE_UNDER - 1e-9:
+        yield f"The floor knows {least.known:,} of the baseline's {count(least.cases, 'case')}."
+
+
+def _cached(comparison: Comparison) -> Iterator[Finding]:
+    attempts = {
+        "the baseline": flagged(comparison.baseline.cached),
+        "the candidate": flagged(comparison.candidate.cached),
+        "the floor": comparison.floor.cached if comparison.floor else 0,
+    }
+    if places := [f"{cached:,} in {where}" for where, cached in attempts.items() if cached]:
+        message = f"Answers were replayed from a cache, so they are not fresh attempts: {', '.join(places)}."
+        if replays(comparison.baseline).any() or replays(comparison.candidate).any():
+            message += " Repeats that replay one attempt were counted once."
+        yield CACHED.finding(message)
+
+
+def _differences(first: Setup, second: Setup, first_name: str, second_name: str) -> list[str]:
+    return [
+        f"The {setting(key)} is {some(first[key])} in the {first_name} and {some(second[key])} in the {second_name}."
+        for key in differing(first, second)
+    ]

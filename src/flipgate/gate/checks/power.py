@@ -1,0 +1,105 @@
+"""Findings that a comparison could not have seen a large regression."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from flipgate.gate.checks.kind import Kind
+from flipgate.gate.checks.missing import INCOMPLETE
+from flipgate.gate.checks.words import place, would_regress
+from flipgate.gate.comparison import arm_scores
+from flipgate.gate.evidence import Evidence, significant
+from flipgate.gate.measurement import Measurement
+from flipgate.gate.scale import looks_like_percentages
+from flipgate.phrases import amount, clip, count, number
+from flipgate.report import Finding
+from flipgate.stats.permutation import permutation_p
+
+UNDERPOWERED = Kind(
+    "underpowered",
+    "warn",
+    reason="this comparison could miss a large regression",
+    remedy="Do not rely on this result yet: the warning says what would help.",
+)
+
+UNDERPOWERED_OVER = 0.2
+_REPLACE_THE_RUN = "Run the baseline again, or leave its broken run out."
+
+
+def find(measured: Measurement, detectable: Mapping[str, float | None]) -> Iterator[Finding]:
+    for evidence in (tested.evidence for tested in measured.gated):
+        name = evidence.metric.name
+        if finding := _misplaced_mark(evidence) or _broken_run(evidence) or _blind(evidence, detectable[name]):
+            yield finding
+
+
+def hidden_by_broken_run(hidden: Evidence) -> Finding:
+    message = f"{_name_broken_run(hidden)} If it were left out, {would_regress(hidden)}"
+    reason = "a broken run of the baseline hides a regression"
+    remedy = "Fix the cases that got worse, and run the baseline again."
+    return INCOMPLETE.finding(message, metric=hidden.metric.name, reason=reason, remedy=remedy)
+
+
+def _broken_run(evidence: Evidence) -> Finding | None:
+    if evidence.metric.broken_run is None:
+        return None
+    message = f"{_name_broken_run(evidence)} It drags the baseline down, which makes the candidate look better."
+    reason = "a run of the baseline looks broken"
+    return UNDERPOWERED.finding(message, reason=reason, remedy=_REPLACE_THE_RUN, **place(evidence))
+
+
+def _name_broken_run(evidence: Evidence) -> str:
+    assert evidence.metric.broken_run is not None
+    run = evidence.comparison.baseline.runs[evidence.metric.broken_run]
+    return f"The baseline's run {clip(run)} stands out on {clip(evidence.metric.name)}: it is far below the others."
+
+
+def _misplaced_mark(evidence: Evidence) -> Finding | None:
+    """A `pass_at` on the wrong scale passes every score, or fails it, however far the scores fall."""
+    comparison, scale = evidence.comparison, evidence.metric.scale
+    if scale.pass_at is None or not len(evidence.cases):
+        return None
+    passes = np.append(evidence.baseline.values, evidence.candidate.values)
+    # A zero fails on either scale, so a few of them do not show that a fraction suits percentages.
+    on_percentages = scale.pass_at <= 1 and looks_like_percentages(comparison.baseline.metrics[scale.name])
+    if passes.any() and not passes.all() and not on_percentages:
+        return None
+    raw, cases = replace(scale, pass_at=None, binary=False), len(comparison.baseline.ids)
+    before = arm_scores(comparison.baseline, raw, np.arange(cases), cases).scores.take(evidence.cases)
+    after = arm_scores(comparison.candidate, raw, comparison.pairing.origin, cases).scores.take(evidence.cases)
+    if not significant(permutation_p(before, after), comparison.policy.alpha):
+        return None
+    was, now = (number(raw.shown(float(scores.means.mean()))) for scores in (before, after))
+    message = (
+        f"The mean of {clip(scale.name)} went from {was} to {now}, but a pass_at of {scale.pass_at:g} is outside the "
+        "range of its scores, so the gate cannot see that."
+    )
+    reason = "scores got worse, and pass_at is outside their range"
+    remedy = "Check that pass_at is on the scale of the scores."
+    return UNDERPOWERED.finding(message, reason=reason, remedy=remedy, **place(evidence))
+
+
+def _blind(evidence: Evidence, detectable: float | None) -> Finding | None:
+    if detectable is None:
+        reach = "no drop, however large, could have been blocked"
+    elif evidence.metric.scale.unit_range and detectable > UNDERPOWERED_OVER:
+        reach = f"it takes a drop of {amount(detectable, True)} to be blocked four times in five"
+    else:
+        return None
+    message = f"With {count(len(evidence.cases), 'paired case')} on {clip(evidence.metric.name)}, {reach}."
+    return UNDERPOWERED.finding(f"{message} {_what_would_help(evidence)}", **place(evidence))
+
+
+def _what_would_help(evidence: Evidence) -> str:
+    """A setting in the wrong units switches the gate off, and more cases would not help."""
+    scale = evidence.metric.scale
+    if scale.unit_range and scale.min_effect > UNDERPOWERED_OVER:
+        if isinstance(scale.effect, str):
+            return f"min_effect is {scale.effect} of the baseline's mean."
+        return f"min_effect is {scale.min_effect:g}, in score units: 2 points would be 0.02."
+    if scale.tolerance >= scale.span:
+        return f"A tolerance of {scale.tolerance:g} hides every change in these scores."
+    if scale.pass_at is not None and not evidence.baseline.values.any():
+        return f"No case of the baseline passes at a pass_at of {scale.pass_at:g}."
+    return "`flipgate plan` shows what more cases or repeats would do."

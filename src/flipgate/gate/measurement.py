@@ -1,0 +1,91 @@
+"""Measuring: every figure that the rule decides on. Nothing here knows of findings or verdicts."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from flipgate.floor import Floor
+from flipgate.gate.census import Census, take_census
+from flipgate.gate.comparison import Comparison, line_up
+from flipgate.gate.detectable import detectable_drop
+from flipgate.gate.error_rates import ErrorRates, error_rates
+from flipgate.gate.evidence import Tested, adjust_all, evidence_for, share_alpha, significant
+from flipgate.history import History
+from flipgate.policy import Policy
+from flipgate.results import Results
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Each figure is worked out when it is first asked for."""
+
+    comparison: Comparison
+    first_tries: Comparison
+    """The arms before any unscored attempt was retried. Without retries, it is `comparison`."""
+
+    @cached_property
+    def census(self) -> Census:
+        return take_census(self.comparison)
+
+    @cached_property
+    def tested(self) -> list[Tested]:
+        """Each metric, followed by its slices if it is gated."""
+        comparison = self.comparison
+        return adjust_all([each for metric in comparison.metrics for each in evidence_for(comparison, metric)])
+
+    @cached_property
+    def wholes(self) -> list[Tested]:
+        """Each metric over all of its paired cases, gated or not."""
+        return [tested for tested in self.tested if not tested.evidence.slice]
+
+    @cached_property
+    def gated(self) -> list[Tested]:
+        return [tested for tested in self.wholes if tested.evidence.metric.gated]
+
+    @cached_property
+    def slices(self) -> list[Tested]:
+        return [tested for tested in self.tested if tested.evidence.slice]
+
+    @cached_property
+    def gains(self) -> list[Tested]:
+        """The gated metrics that got better, by the same test the other way round, at alpha."""
+        alpha, metrics = self.comparison.policy.alpha, [tested.evidence for tested in self.gated]
+        # The p-values of a drop and of a gain add up to at least 1, so the second is seldom worth working out.
+        hopeful = 0.9 * (1 - alpha)
+        p_values = [
+            each.p_of(each.candidate, each.baseline) if each.drop < 0 and each.p_value > hopeful else 1.0
+            for each in metrics
+        ]
+        tested = map(Tested, metrics, share_alpha(self.comparison, p_values))
+        return [each for each in tested if significant(each.p_adjusted, alpha)]
+
+    @cached_property
+    def detectable(self) -> dict[str, float | None]:
+        return {tested.evidence.metric.name: detectable_drop(tested.evidence) for tested in self.wholes}
+
+    @cached_property
+    def error_rates(self) -> list[ErrorRates]:
+        return error_rates(self.comparison)
+
+    @cached_property
+    def error_rates_at_first(self) -> list[ErrorRates]:
+        return self.error_rates if self.first_tries is self.comparison else error_rates(self.first_tries)
+
+
+def measure(
+    baseline: Results,
+    candidate: Results,
+    *,
+    policy: Policy,
+    today: datetime.date,
+    floor: Floor | None = None,
+    history: History | None = None,
+    metrics: Sequence[str] = (),
+    first_tries: tuple[Results, Results] | None = None,
+) -> Measurement:
+    """`metrics` gates just those named. `first_tries` are the two arms as they were before any retry."""
+    comparison = line_up(baseline, candidate, policy, floor, metrics, today=today, history=history)
+    if first_tries is None or (first_tries[0] is baseline and first_tries[1] is candidate):
+        return Measurement(comparison, comparison)
+    return Measurement(comparison, line_up(*first_tries, policy, None, metrics, today=today))

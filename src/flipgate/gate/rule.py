@@ -1,0 +1,255 @@
+"""The whole decision, from measurements to a verdict. Read it beside docs/rule.md, which has the same headings.
+
+`measurement.py` supplies the figures, and each file in `checks/` the findings of one family.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import get_args
+
+from msgspec.structs import replace
+
+from flipgate.context import Context
+from flipgate.fresh import Outcome
+from flipgate.gate import recheck, what_if
+from flipgate.gate.checks import behaviour, changes, conditions, critical, errors, fresh, missing, power, pull_request
+from flipgate.gate.evidence import Evidence, Tested, significant
+from flipgate.gate.measurement import Measurement
+from flipgate.policy import Code, Level, Policy
+from flipgate.report import Finding, Verdict
+
+_LEVELS: Sequence[Level] = ("block", "warn", "note")
+_CODES: Sequence[Code] = get_args(Code)
+_AS_BAD_AS_CANDIDATE = 0.75
+"""The share of the candidate's loss from which a fresh baseline has moved too. By chance it loses about half."""
+
+
+# The first look
+
+
+def first_look(measured: Measurement) -> list[Finding]:
+    """What the two arms show before any fresh attempt, at the config's levels."""
+    findings = [
+        *_drops(measured),
+        *_what_could_hide_a_drop(measured),
+        *missing.find(measured),
+        *critical.find(measured),
+        *errors.more_errors(measured),
+        *changes.broken_cases(measured),
+        *changes.improvements(measured),
+        *behaviour.find(measured),
+        *conditions.find(measured),
+    ]
+    return at_levels(findings, measured.comparison.policy)
+
+
+# A drop
+
+
+def is_regression(tested: Tested) -> bool:
+    """Unlikely to be chance, larger than the noise, and large enough to matter."""
+    evidence = tested.evidence
+    return significant(tested.p_adjusted, evidence.comparison.policy.alpha) and _is_large(evidence)
+
+
+def _is_large(evidence: Evidence) -> bool:
+    return evidence.metric.gated and evidence.clears(evidence.drop) and evidence.matters(evidence.drop)
+
+
+def _is_suspicious(tested: Tested) -> bool:
+    """Slices get no such looser level: theirs would double the warnings of an unchanged build."""
+    evidence = tested.evidence
+    unlikely = significant(tested.p_adjusted, evidence.comparison.policy.warn_alpha)
+    return not evidence.slice and unlikely and evidence.clears(evidence.drop, share_of_limit=0.5)
+
+
+def _drops(measured: Measurement) -> Iterator[Finding]:
+    policy = measured.comparison.policy
+    regressed = {tested.evidence.metric.name for tested in measured.gated if is_regression(tested)}
+    for tested in [*measured.gated, *sorted(measured.slices, key=lambda each: each.p_adjusted)]:
+        evidence = tested.evidence
+        if is_regression(tested):
+            yield changes.regression(tested)
+        elif evidence.metric.name in regressed or not evidence.matters(evidence.drop):
+            continue
+        elif significant(tested.p_adjusted, policy.alpha):
+            yield changes.inside_the_limit(tested)
+        elif _is_suspicious(tested):
+            yield changes.short_of_alpha(tested)
+
+
+# What could hide a drop
+
+
+def _what_could_hide_a_drop(measured: Measurement) -> Iterator[Finding]:
+    yield from _errors(measured)
+    yield from _removed_and_changed_cases(measured)
+    # Repeats may vary by case on purpose, so absent rows are mentioned only here.
+    for hidden in _hidden_regressions(measured, what_if.absent_rows_fail)[:1]:
+        yield errors.absent_rows(measured, hidden)
+    for hidden in _hidden_regressions(measured, what_if.broken_run_left_out)[:1]:
+        yield power.hidden_by_broken_run(hidden)
+    for hidden in _hidden_regressions(measured, what_if.wild_cases_left_out)[:1]:
+        yield changes.hidden_by_wild_scores(measured, hidden)
+
+
+def _errors(measured: Measurement) -> Iterator[Finding]:
+    """Errors that could hide a regression warn. They block if the candidate also errs clearly more."""
+    hidden = _hidden_regressions(measured, what_if.errors_fail)
+    too_few = {finding.metric for finding in missing.too_few_scores(measured)}
+    blocking = [each for each in hidden if each.metric.name not in too_few and _errs_more(measured, each.metric.name)]
+    if blocking:
+        yield errors.hiding_a_regression(measured, blocking[0])
+    yield from errors.unscored(measured, hidden[0] if hidden else None, said=bool(blocking or too_few))
+
+
+def _errs_more(measured: Measurement, metric: str) -> bool:
+    """Overall or in a slice. Where the baseline has no error at all, `warn_alpha` is proof enough."""
+    policy = measured.comparison.policy
+    flawless = not measured.comparison.metric(metric).baseline.unscored.any()
+    alpha = max(policy.alpha, policy.warn_alpha) if flawless else policy.alpha
+    return any(metric in rates.metrics and significant(rates.p_adjusted, alpha) for rates in measured.error_rates)
+
+
+def _removed_and_changed_cases(measured: Measurement) -> Iterator[Finding]:
+    """They warn, and block if they could hide a regression, alone or together with errors."""
+    if not (measured.census.removed.any() or measured.census.changed.any()):
+        return
+    hidden = _hidden_regressions(measured, what_if.removed_cases_fail)
+    if not hidden and not _hidden_regressions(measured, what_if.errors_fail_in_both_arms):
+        hidden = _hidden_regressions(measured, what_if.removed_cases_fail, what_if.errors_fail_in_both_arms)
+    yield from missing.removed_and_changed(measured, hidden[0] if hidden else None)
+
+
+def _hidden_regressions(measured: Measurement, *assumptions: what_if.Assumption) -> list[Evidence]:
+    """The regressions that appear under the assumptions, and that the results as they are do not show."""
+    comparison = measured.comparison
+    shown = {tested.evidence.subject for tested in measured.tested if is_regression(tested)}
+    assumed = [
+        changed
+        for metric in comparison.gated
+        if (metric.name, None) not in shown
+        and (changed := what_if.assume(comparison, metric, assumptions)) is not metric
+    ]
+    tests = what_if.tested_with(measured, assumed, lambda each: _is_large(each) and each.subject not in shown)
+    return [tested.evidence for tested in tests if is_regression(tested)]
+
+
+# Fresh attempts: a recheck here, and the rounds of `flipgate run` in rounds.py
+
+
+@dataclass(frozen=True)
+class SecondLook:
+    """What fresh attempts add to the first look."""
+
+    findings: Sequence[Finding] = ()
+    replaces: Sequence[Finding] = ()
+    """The findings of the first look that no longer stand."""
+    detectable: Mapping[str, float | None] = field(default_factory=dict)
+    """For the metrics on which it differs from the first look's."""
+
+
+def suspects_for_recheck(measured: Measurement, first: Sequence[Finding]) -> list[Evidence]:
+    """The metrics whose drop a recheck could settle. Repeats cannot settle a claim about traffic."""
+    if blocks(first) or measured.comparison.about_traffic:
+        return []
+    return [
+        tested.evidence
+        for tested in measured.gated
+        if significant(tested.p_adjusted, recheck.ADVISED_AT)
+        and not is_regression(tested)
+        and 0 < tested.evidence.moved <= recheck.MOST_MOVED * len(tested.evidence.cases) + 1e-9
+    ]
+
+
+def after_recheck(first: Sequence[Finding], retests: recheck.Retests) -> SecondLook:
+    findings: list[Finding] = []
+    replaces: list[Finding] = []
+    for retest in retests.metrics:
+        outcome, name = recheck_outcome(retest), retest.first.metric.name
+        doubts = [each for each in first if (each.code, each.metric, each.slice) == ("possible-regression", name, None)]
+        if outcome == "confirmed":
+            findings.append(fresh.confirmed(retest))
+            replaces += doubts
+        elif _baseline_moved(retest):
+            findings.append(fresh.baseline_moved(retest))
+        elif outcome == "cleared" and doubts:
+            findings.append(fresh.cleared(retest))
+            replaces += doubts
+        if retest.lacking.any():
+            worst = retest.at_worst()
+            hides = outcome != "confirmed" and _confirms(retest.first, worst, worst.p_value)
+            findings.append(fresh.lacking_scores(retest, could_hide_drop=hides))
+    return SecondLook([*findings, *fresh.other_setups(retests)], replaces)
+
+
+def recheck_outcome(retest: recheck.Retest) -> Outcome:
+    policy = retest.first.comparison.policy
+    if _confirms(retest.first, retest.fresh, retest.p_adjusted):
+        return "confirmed"
+    if significant(retest.p_adjusted, max(policy.alpha, policy.warn_alpha)) or _baseline_moved(retest):
+        return "undecided"
+    return "cleared"
+
+
+def _confirms(first: Evidence, again: Evidence, p_adjusted: float) -> bool:
+    """Fresh attempts need clear the limit only where whole runs drift, which the test cannot allow for."""
+    large = first.matters(again.drop) and (first.floor.drift == 1 or first.clears(again.drop))
+    return large and significant(p_adjusted, first.comparison.policy.alpha)
+
+
+def _baseline_moved(retest: recheck.Retest) -> bool:
+    """The fresh baseline is as bad as the candidate was, or clearly worse than the candidate is."""
+    policy, again = retest.first.comparison.policy, retest.fresh
+    return (
+        retest.share_lost_by_baseline >= _AS_BAD_AS_CANDIDATE
+        or significant(retest.p_baseline_like_candidate, policy.warn_alpha)
+        or significant(again.p_of(again.candidate, again.baseline), policy.alpha)
+    )
+
+
+# The verdict
+
+
+def decide(
+    measured: Measurement, first: Sequence[Finding], second: SecondLook, context: Context
+) -> tuple[Verdict, list[Finding]]:
+    policy = measured.comparison.policy
+    findings = [each for each in first if each not in second.replaces] + at_levels(second.findings, policy)
+    # A regression says all that a shift on its metric would.
+    regressed = {each.metric for each in findings if each.code in ("regression", "slice-regression")}
+    findings = [each for each in findings if not (each.code == "behaviour-shift" and each.metric in regressed)]
+    if not blocks(findings):
+        findings += at_levels(power.find(measured, {**measured.detectable, **second.detectable}), policy)
+    return settle(findings, policy, context)
+
+
+def settle(findings: Sequence[Finding], policy: Policy, context: Context) -> tuple[Verdict, list[Finding]]:
+    """Add what is known of the pull request, and take the highest level. The most serious findings come first."""
+    settled = list(findings)
+    if context.policy_changes:
+        settled += at_levels([pull_request.policy_changed(context)], policy)
+    if context.blocked_earlier and not blocks(settled):
+        settled += at_levels([pull_request.blocked_earlier()], policy)
+    if blocks(settled) and context.override:
+        settled = [replace(each, level="warn", lifted=True) if each.level == "block" else each for each in settled]
+        settled += at_levels([pull_request.overridden(context.override)], policy)
+    elif blocks(settled) and context.override_refusal:
+        settled += at_levels([pull_request.OVERRIDE_REFUSED.finding(context.override_refusal)], policy)
+    settled.sort(key=lambda each: (_LEVELS.index(each.level), not each.lifted, _CODES.index(each.code)))
+    highest = settled[0].level if settled else "note"
+    return "pass" if highest == "note" else highest, settled
+
+
+def at_levels(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
+    """Apply the config's `levels`. A drop that fresh attempts cleared stays a note."""
+    leveled = []
+    for finding in findings:
+        cleared = (finding.code, finding.level) == ("possible-regression", "note")
+        level = finding.level if cleared else policy.levels.get(finding.code, finding.level)
+        leveled.append(replace(finding, level=level, lowered=finding.level == "block" and level != "block"))
+    return leveled
+
+
+def blocks(findings: Iterable[Finding]) -> bool:
+    return any(finding.level == "block" for finding in findings)
