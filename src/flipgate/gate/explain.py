@@ -1,0 +1,64 @@
+"""The parts of a report that explain its verdict. They are worked out after it, so they cannot change it."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from flipgate.explanation import Difference, Quotes
+from flipgate.gate.case_text import case_texts
+from flipgate.gate.comparison import Comparison
+from flipgate.gate.evidence import Evidence
+from flipgate.gate.traits import Found, find_traits
+from flipgate.report import Report
+from flipgate.results import Results
+
+
+def explain(report: Report, comparison: Comparison, evidence: Sequence[Evidence], *, text: bool) -> Report:
+    """`evidence` is that of every metric and slice. `text` adds what only the HTML report may show."""
+    baseline, candidate = comparison.baseline, comparison.candidate
+    found = _traits(report, evidence)
+    report = structs.replace(
+        report, traits=[each.trait for each in found], differences=_differences(baseline, candidate)
+    )
+    if not text:
+        return report
+    quotes = Quotes(
+        baseline_prompts=list(baseline.prompts),
+        candidate_prompts=list(candidate.prompts),
+        traits=[each.words for each in found],
+    )
+    named = [finding.ids for finding in report.findings]
+    if report.rounds:
+        named.append([tally.id for tally in report.rounds.tallies])
+    wholes = [each for each in evidence if not each.slice]
+    return structs.replace(report, quotes=quotes, answers=case_texts(comparison, wholes, named))
+
+
+def _traits(report: Report, evidence: Sequence[Evidence]) -> list[Found]:
+    """On the metric or slice of the most serious finding that has one, or else on the headline metric."""
+    by_name = {_name_of(each): each for each in evidence if each.metric.gated}
+    serious = [(each.metric, each.slice, each.slice_field) for each in report.findings if each.level != "note"]
+    subject = next((by_name[name] for name in [*serious, *by_name] if name in by_name), None)
+    if subject is None:
+        return []
+    tallies = report.rounds.tallies if report.rounds else []
+    cleared = {tally.id for tally in tallies if tally.metric == subject.metric.name and tally.outcome == "cleared"}
+    return find_traits(subject, cleared)
+
+
+def _name_of(evidence: Evidence) -> tuple[str | None, str | None, str | None]:
+    part = evidence.slice
+    return (evidence.metric.name, part.name, part.field) if part else (evidence.metric.name, None, None)
+
+
+def _differences(baseline: Results, candidate: Results) -> list[Difference]:
+    """A setting may be new or gone. But files of another format, or with no settings at all, just do not say."""
+    differences = []
+    if baseline.prompt_digest != candidate.prompt_digest and baseline.format == candidate.format:
+        differences.append(Difference("prompt", [], []))
+    before, after = ({**arm.setup, **arm.settings} for arm in (baseline, candidate))
+    for name in {**before, **after} if before and after else ():
+        was, now = list(before.get(name, ())), list(after.get(name, ()))
+        if was != now and (baseline.format == candidate.format or (was and now)):
+            differences.append(Difference(name, was, now))
+    return differences
