@@ -12,7 +12,7 @@ from flipgate.floor import Floor, FloorMetric, NoiseSources
 from flipgate.gate.attempts import cases_with_metric, has_metric
 from flipgate.gate.floor_scores import by_run, spread_of, to_stored
 from flipgate.gate.scale import Scale, choose_metrics, scale_of
-from flipgate.phrases import clip, count, number, p_value, some
+from flipgate.phrases import clip, count, number, p_is, some
 from flipgate.policy import Policy
 from flipgate.results import Floats, Results, flagged
 from flipgate.stats.noise import Spread
@@ -93,7 +93,7 @@ def _drift_error(runs: Results, scale: Scale, spread: Spread, odd: int) -> Drift
     return DriftError(
         f"run {clip(runs.runs[odd], 200)} stands out on {clip(scale.name)}: its total is {number(totals[odd])}, "
         f"against {some(others, 10)}. The runs vary {spread.dispersion:.1f} times as much as their cases' own noise "
-        f"explains (p = {p_value(spread.drift_p)})",
+        f"explains ({p_is(spread.drift_p)})",
         fix="A broken run would blunt the gate, so replace it. If whole runs really drift this much, use "
         "--allow-drift, with about ten runs.",
     )

@@ -242,11 +242,11 @@ def settle(findings: Sequence[Finding], policy: Policy, context: Context) -> tup
 
 
 def at_levels(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
-    """Apply the config's `levels`. A drop that fresh attempts cleared stays a note."""
+    """Apply the config's `levels`. A drop that was cleared stays a note, and so does creep on a pull request."""
     leveled = []
     for finding in findings:
-        cleared = (finding.code, finding.level) == ("possible-regression", "note")
-        level = finding.level if cleared else policy.levels.get(finding.code, finding.level)
+        blameless = finding.level == "note" and finding.code in ("possible-regression", "creep")
+        level = finding.level if blameless else policy.levels.get(finding.code, finding.level)
         leveled.append(replace(finding, level=level, lowered=finding.level == "block" and level != "block"))
     return leveled
 

@@ -8,7 +8,7 @@ from flipgate.gate.checks.kind import Kind
 from flipgate.gate.checks.words import moves, per_case, place, subject, would_regress
 from flipgate.gate.evidence import Evidence, Tested, significant
 from flipgate.gate.measurement import Measurement
-from flipgate.phrases import clip, count, p_value, some
+from flipgate.phrases import clip, count, p_is, some
 from flipgate.report import Finding
 from flipgate.stats.permutation import single_case_p
 from flipgate.stats.samples import pooled_range
@@ -66,7 +66,7 @@ def hidden_by_wild_scores(measured: Measurement, hidden: Evidence) -> Finding:
 def improvements(measured: Measurement) -> Iterator[Finding]:
     for gain in measured.gains:
         evidence = gain.evidence
-        size = f"a gain of {per_case(evidence, evidence.drop)} (p = {p_value(gain.p_adjusted)})"
+        size = f"a gain of {per_case(evidence, evidence.drop)} ({p_is(gain.p_adjusted)})"
         yield IMPROVEMENT.finding(f"On {subject(evidence)}, {moves(evidence)}: {size}.", **place(evidence))
 
 
@@ -97,7 +97,7 @@ def _drop(tested: Tested) -> str:
     evidence = tested.evidence
     way = "drop" if evidence.metric.scale.sign > 0 else "rise"
     size = per_case(evidence, evidence.drop)
-    return f"On {subject(evidence)}, {moves(evidence)}: a {way} of {size} (p = {p_value(tested.p_adjusted)})"
+    return f"On {subject(evidence)}, {moves(evidence)}: a {way} of {size} ({p_is(tested.p_adjusted)})"
 
 
 def _limit(evidence: Evidence) -> str:

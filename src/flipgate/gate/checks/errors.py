@@ -8,7 +8,7 @@ from flipgate.gate.checks.words import would_regress
 from flipgate.gate.error_rates import ErrorRates
 from flipgate.gate.evidence import Evidence, significant
 from flipgate.gate.measurement import Measurement
-from flipgate.phrases import clip, count, p_value, some
+from flipgate.phrases import clip, count, p_is, some
 from flipgate.report import Finding
 
 MORE_ERRORS = Kind(
@@ -81,7 +81,7 @@ def _more_errors(measured: Measurement, rates: ErrorRates) -> Finding:
     message = (
         f"{where}{rates.candidate.errors:,} of the candidate's {count(rates.candidate.attempts, 'attempt')} gave no "
         f"score{on}, against {rates.baseline.errors:,} of the baseline's {rates.baseline.attempts:,} "
-        f"(p = {p_value(rates.p_adjusted)}): {some(ids)}."
+        f"({p_is(rates.p_adjusted)}): {some(ids)}."
     )
     return MORE_ERRORS.finding(
         message,

@@ -9,7 +9,7 @@ from flipgate.gate.checks.kind import Kind
 from flipgate.gate.checks.missing import INCOMPLETE
 from flipgate.gate.checks.words import moves, place, setting, subject
 from flipgate.gate.recheck import Retest, Retests
-from flipgate.phrases import clip, count, p_value, some
+from flipgate.phrases import clip, count, p_is, some
 from flipgate.report import Finding
 
 BASELINE_MOVED = Kind(
@@ -55,7 +55,7 @@ def confirmed(retest: Retest) -> Finding:
     first, fresh = retest.first, retest.fresh
     message = (
         f"On {subject(first)}, {moves(first)}. Run afresh, {fresh.worse:,} of those {len(fresh.cases):,} were worse "
-        f"and {fresh.better:,} better (p = {p_value(retest.p_adjusted)}), so the drop is real."
+        f"and {fresh.better:,} better ({p_is(retest.p_adjusted)}), so the drop is real."
     )
     return REGRESSION.finding(message, **place(first))
 
@@ -64,7 +64,7 @@ def cleared(retest: Retest) -> Finding:
     first, fresh = retest.first, retest.fresh
     message = (
         f"On {subject(first)}, {moves(first)}, but the recheck did not confirm a drop: {fresh.worse:,} worse and "
-        f"{fresh.better:,} better (p = {p_value(retest.p_adjusted)})."
+        f"{fresh.better:,} better ({p_is(retest.p_adjusted)})."
     )
     return POSSIBLE_REGRESSION.finding(message, level="note", **place(first))
 
