@@ -14,6 +14,7 @@ from flipgate.floor import Floor
 from flipgate.fresh import Rounds
 from flipgate.gate.judge import judge, judge_alone
 from flipgate.gate.measure_floor import measure
+from flipgate.history import History
 from flipgate.phrases import inert_json
 from flipgate.policy import Claim
 from flipgate.reading import Source, read_arms, read_fresh, read_results, read_runs
@@ -191,18 +192,28 @@ def _judge(
         context=context or Context(),
         floor=settings.floor,
         metrics=settings.metrics,
+        history=settings.history,
         fresh=fresh,
+        rounds=rounds,
         answers=settings.answers,
     )
 
 
 def no_baseline(
-    candidate: Source | Results, *, config: Config = None, adopted: bool, reason: str, context: Context | None = None
+    candidate: Source | Results,
+    *,
+    config: Config = None,
+    history: History | None = None,
+    adopted: bool,
+    reason: str,
+    context: Context | None = None,
 ) -> Report:
     """The report when a look-up found no baseline. It blocks once the base commit has `adopted` flipgate."""
     policy = load_policy(config)
     results = candidate if isinstance(candidate, Results) else read_results(candidate, read_options(policy))
-    return judge_alone(results, policy=policy, context=context or Context(), adopted=adopted, reason=reason)
+    return judge_alone(
+        results, policy=policy, context=context or Context(), history=history, adopted=adopted, reason=reason
+    )
 
 
 def exit_code(verdict: Verdict, fail_on: str = "block", warn_exit_code: int = 0) -> int:
