@@ -1,25 +1,36 @@
-"""`flipgate gitlab`. Every command imports this module, so the work is imported only when it runs."""
+"""`flipgate gitlab`, and what `flipgate run --host gitlab` does.
+
+Every command imports this module, so whatever needs the network is imported only when it runs.
+"""
 
 import contextlib
 import os
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from flipgate.commands import options
 from flipgate.commands.judging import Judging, judging_options, recheck_options
 from flipgate.errors import CANNOT_JUDGE
+from flipgate.hosts.gitlab.variables import TOKEN_VARIABLE, Variables, read_variables
+from flipgate.hosts.task import Task
 from flipgate.hosts.workspace import relative
+from flipgate.runner.job import Job
 
 if TYPE_CHECKING:
     from flipgate.hosts.gitlab.host import GitLab
-    from flipgate.hosts.task import Task
 
 USUAL_CANDIDATE = "flipgate-results"
 USUAL_BASELINE_JOB = "eval"
+
+config_from_option = click.option(
+    "--config-from",
+    type=click.Choice(["base", "workspace"]),
+    help="On GitLab, where the config and the floor are read: the base commit, or the checkout.  [default: base]",
+)
 
 
 @click.command()
@@ -32,13 +43,7 @@ USUAL_BASELINE_JOB = "eval"
     help=f"The job whose artifacts on the default branch are the baseline.  [default: {USUAL_BASELINE_JOB}]",
 )
 @click.option("--name", metavar="SUITE", default="", help="One of several suites, with a note and a label of its own.")
-@click.option(
-    "--config-from",
-    type=click.Choice(["base", "workspace"]),
-    default="base",
-    show_default=True,
-    help="Where the config and the floor are read: the base commit, or the checkout.",
-)
+@config_from_option
 @judging_options
 @recheck_options
 def gitlab(
@@ -47,7 +52,7 @@ def gitlab(
     baseline: str | None,
     baseline_job: str | None,
     name: str,
-    config_from: Literal["base", "workspace"],
+    config_from: str | None,
     **given: Any,
 ) -> None:
     """Gate a merge request, in a job of GitLab CI.
@@ -64,38 +69,52 @@ def gitlab(
         raise click.UsageError("Give --baseline or --baseline-job, and not both.")
     candidate = None if run else candidate or USUAL_CANDIDATE
     judging = Judging(given, results=[candidate, run, baseline])
-    task = _task(given, judging, candidate=candidate, run=run, baseline=baseline)
-    task = replace(task, name=name, config_from=config_from)
-    with _connect(task, baseline_job or USUAL_BASELINE_JOB) as host:
+    task = _task(given, judging, config_from)
+    task = replace(task, candidate=_listed(candidate), run=run, baseline=_listed(baseline), name=name)
+    with _connect(read_variables(os.environ), task, baseline_job or USUAL_BASELINE_JOB) as host:
         outcome = flow.gate(host, task)
     if outcome is None:
         sys.exit(CANNOT_JUDGE)
     sys.exit(judging.finish(outcome.report, name=name, notices=outcome.notices, hide=host.hide_token))
 
 
-def _task(given: Mapping[str, Any], judging: Judging, *, run: str | None, **results: str | None) -> "Task":
-    from flipgate.hosts.task import Task
+def run_on_gitlab(job: Job, given: Mapping[str, Any], judging: Judging, config_from: str | None) -> None:
+    """Fill the run folder, from this same job's results on the default branch. A block is for the gate to give."""
+    from flipgate.hosts.evaluation import evaluate
 
-    keywords = dict(judging.keywords)
-    results |= {name: keywords.pop(name, None) for name in ("recheck_baseline", "recheck_candidate")}
-    # The flow reads these itself, from the base commit.
-    config, floor = (given[name] and relative(given[name]) for name in ("config", "floor"))
-    for name in ("config", "floor", "progress"):
-        del keywords[name]
+    variables = read_variables(os.environ)
+    # The eval inherits this environment, and has no use for a token that can write.
+    os.environ.pop(TOKEN_VARIABLE, None)
+    baseline = None if job.baseline is None else str(job.baseline)
+    task = replace(_task(given, judging, config_from), run=str(job.folder), baseline=_listed(baseline))
+    with _connect(variables, task, variables.job_name) as host:
+        done = evaluate(host, task, command=job.command, harness=job.harness)
+    host.keep(done.history, done.notices)
+    if done.report:
+        judging.finish(done.report, hide=host.hide_token)
+
+
+def _task(given: Mapping[str, Any], judging: Judging, config_from: str | None) -> Task:
+    """The shared options. The config and the floor stay paths, which the flow looks up in the base commit."""
+    keywords = {name: value for name, value in judging.keywords.items() if name not in ("config", "floor", "progress")}
     return Task(
-        run=run,
-        config=config,
-        floor=floor,
+        config=given["config"] and relative(given["config"]),
+        floor=given["floor"] and relative(given["floor"]),
+        config_from="workspace" if config_from == "workspace" else "base",
         history=keywords.pop("history"),
         answers=keywords.pop("answers"),
+        recheck_baseline=_listed(keywords.pop("recheck_baseline", None)),
+        recheck_candidate=_listed(keywords.pop("recheck_candidate", None)),
         options=keywords,
-        **{name: [source] for name, source in results.items() if source},
     )
 
 
-def _connect(task: "Task", baseline_job: str) -> contextlib.closing["GitLab"]:
+def _listed(source: str | None) -> list[str]:
+    return [source] if source else []
+
+
+def _connect(variables: Variables, task: Task, baseline_job: str) -> contextlib.closing["GitLab"]:
     from flipgate.hosts.gitlab.host import GitLab
-    from flipgate.hosts.gitlab.variables import read_variables
     from flipgate.hosts.http import Patience
 
-    return contextlib.closing(GitLab(read_variables(os.environ), task, baseline_job, Patience()))
+    return contextlib.closing(GitLab(variables, task, baseline_job, Patience()))

@@ -120,21 +120,21 @@ class GitLab:
 
     def publish(self, outcome: Outcome) -> None:
         """The command writes the report itself, in the forms that its options ask for."""
-        self.keep_history(outcome.history)
-        self._log_notices(outcome.notices)
+        self.keep(outcome.history, [*self._missing(), *outcome.notices])
 
-    def keep_history(self, text: str | None) -> None:
-        if text:
-            workspace.write(self._history_file, text)
+    def keep(self, history: str | None, notices: Sequence[str]) -> None:
+        """Leave the history where the job's artifacts take it from, and the notices in its log."""
+        if history:
+            workspace.write(self._history_file, history)
+        for notice in notices:
+            self._log(f"Notice: {notice}")
 
     def publish_error(self, message: str, notices: Sequence[str]) -> None:
-        self._log_notices(notices)
+        self.keep(None, [*self._missing(), *notices])
         self._log(f"Error: {message}")
 
-    def _log_notices(self, notices: Sequence[str]) -> None:
-        missing = [WITHOUT_ACCESS_TOKEN] if self._merge_request and not self._project.has_access_token else []
-        for notice in [*missing, *notices]:
-            self._log(f"Notice: {notice}")
+    def _missing(self) -> list[str]:
+        return [WITHOUT_ACCESS_TOKEN] if self._merge_request and not self._project.has_access_token else []
 
     def _log(self, text: str) -> None:
         for line in self.hide_token(text).split("\n"):
