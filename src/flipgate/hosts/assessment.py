@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -40,9 +41,12 @@ def assess(
     labels = host.override_labels()
     upload, sha = baseline.upload, baseline.sha
     context = Context(
-        origin=upload and upload.origin, override_label=next(iter(labels), None), on_main=carried.to_keep is not None
+        origin=upload.origin if upload else None,
+        override_label=next(iter(labels), None),
+        on_main=carried.to_keep is not None,
     )
     judge = _Judge(task, baseline, carried)
+    notices: list[str]
     if isinstance(baseline, NoBaseline):
         rules, report, notices = found.in_force, judge(found.in_force, context), []
     elif found.before_adoption:
@@ -102,7 +106,7 @@ class _Judge:
 
     def _compare(self, baseline: Baseline, rules: Rules, context: Context) -> Report:
         task = self.task
-        options = {
+        options: dict[str, Any] = {
             **task.options,
             "config": rules.policy,
             "floor": rules.floor or False,
@@ -113,11 +117,13 @@ class _Judge:
         if task.run:
             budget = rules.policy.run.max_extra
             return api.compare_run(task.run, baseline=baseline.sources or None, max_extra=budget, **options)
-        recheck = {
-            "recheck_baseline": task.recheck_baseline or None,
-            "recheck_candidate": task.recheck_candidate or None,
-        }
-        return api.compare(baseline.sources, task.candidate, **recheck, **options)
+        return api.compare(
+            baseline.sources,
+            task.candidate,
+            recheck_baseline=task.recheck_baseline or None,
+            recheck_candidate=task.recheck_candidate or None,
+            **options,
+        )
 
 
 def _with_first_config(judge: _Judge, context: Context, new: Rules, defaults: Rules) -> tuple[Rules, Report, list[str]]:

@@ -42,7 +42,7 @@ def fetch_baseline(
     """`run` is a folder that is to be replayed. Its own baseline counts only where its eval had no other to use."""
     began_with = run.manifest.base if run and run.baseline else None
     if task.baseline:
-        return Baseline(task.baseline, commits and commits.base)
+        return Baseline(task.baseline, commits.base if commits else None)
     if commits is None:
         if began_with:
             return Baseline((), began_with.commit, notices=["The run folder's baseline could not be checked."])
@@ -86,7 +86,7 @@ def _split_at_start(host: Host, uploads: Iterator[Upload], began_with: Base) -> 
     Rounds replay only against the baseline that they began with, and main may upload a better one while they run. The
     server's clock says which those are, so a folder cannot reach back past an upload that was there from the start.
     """
-    newer = []
+    newer: list[Upload] = []
     for upload in uploads:
         if upload.identity == began_with.origin or not _is_after(upload.origin.created, host.started()):
             return newer, itertools.chain([upload], uploads)

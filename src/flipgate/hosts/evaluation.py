@@ -79,7 +79,7 @@ def _run_against_base(
     _fetch_commit(str(commits.base), git_config)
     job = replace(job, base=commits.base)
     if isinstance(baseline, Baseline):
-        job = replace(job, baseline=baseline.sources, origin=baseline.upload and baseline.upload.identity)
+        job = replace(job, baseline=baseline.sources, origin=baseline.upload.identity if baseline.upload else None)
     try:
         report = api.run_eval(
             job, **task.options, config=rules.policy, floor=rules.floor or False, history=carried.history or False

@@ -91,6 +91,8 @@ class Words:
     """The setting that takes the config and the floor from the checkout, as it is typed."""
     no_baseline_fix: str
     """What to do when no baseline is given and none can be looked up."""
+    keep_history_fix: str = ""
+    """What a job that has no run folder must do for its history to be kept, if anything."""
 
 
 class Host(Protocol):

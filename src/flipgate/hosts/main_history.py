@@ -2,12 +2,13 @@
 
 import datetime
 import itertools
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from flipgate.errors import FlipgateError, InputError
-from flipgate.gate.history_runs import add_run, up_to
+from flipgate.gate.history_runs import RECENT_RUNS, add_run, up_to
 from flipgate.history import History
 from flipgate.hosts.archive import NotInArtifactError
 from flipgate.hosts.baseline import download
@@ -21,6 +22,8 @@ from flipgate.stored.history_file import UnknownVersionError, dump_history, read
 
 MOST_TRIED = 3
 """Uploads of the history that are tried, newest first, before it counts as lost."""
+MOST_DOWNLOADS_IF_NOT_KEPT = 20
+"""A job with no run folder may never upload its history, and would then pay for a whole rebuild at every push."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,12 @@ def _on_main(
 ) -> CarriedHistory:
     candidate = task.read(task.candidate, policy)
     fetched, unreadable = _newest(host, baseline, downloads)
-    history, unusable = _fill_in(host, task, commits, policy, fetched or History(), downloads)
+    missing = list(_within_limit(_missing_uploads(host, commits, fetched), task))
+    history, unusable = _fill_in(fetched or History(), missing, task, policy, downloads)
     notices = [*unreadable, *unusable]
     if fetched is None and history.runs:
-        notices.append(f"No history was found, so it was rebuilt from {count(len(history.runs), 'baseline')}.")
+        rebuilt = f"No history could be had, so it was rebuilt from {count(len(history.runs), 'baseline')}."
+        notices.append(rebuilt if task.run else f"{rebuilt} {host.words.keep_history_fix}".rstrip())
     try:
         history = _add(history, candidate, commits.judged, host.started(), policy)
     except FlipgateError as error:
@@ -77,7 +82,7 @@ def _on_main(
 
 def _newest(host: Host, baseline: Upload | None, downloads: Path) -> tuple[History | None, list[str]]:
     """The first history that can be read, and a notice for each before it that cannot."""
-    notices = []
+    notices: list[str] = []
     for upload in itertools.islice(host.find_histories(baseline), MOST_TRIED):
         try:
             return _open(upload, downloads), notices
@@ -97,22 +102,40 @@ def _open(upload: Upload, downloads: Path) -> History:
         raise UnknownVersionError(error.problem, fix=error.fix, path=f"the history of {upload.run}") from error
 
 
+def _missing_uploads(host: Host, commits: Commits, history: History | None) -> Iterator[Upload]:
+    """The baselines that a history lacks, newest first: one after two pushes at once, and all after its loss."""
+    known = {commits.judged, *(history.commits if history else ())}
+    start = commits.base
+    while start:
+        oldest = None
+        for upload in host.search_baselines(start).uploads(skip=known):
+            if upload.origin.sha not in known:
+                oldest = upload.origin.sha
+                known.add(oldest)
+                yield upload
+        # One search goes back only so far, so the next takes up where it ended.
+        start = oldest if history is None else None
+
+
+def _within_limit(uploads: Iterable[Upload], task: Task) -> Iterator[Upload]:
+    downloads = 0
+    for upload in uploads:
+        yield upload
+        downloads += max(len(upload.shards), 1)
+        if downloads >= (RECENT_RUNS if task.run else MOST_DOWNLOADS_IF_NOT_KEPT):
+            return
+
+
 def _fill_in(
-    host: Host, task: Task, commits: Commits, policy: Policy, history: History, downloads: Path
+    history: History, missing: list[Upload], task: Task, policy: Policy, downloads: Path
 ) -> tuple[History, list[str]]:
-    """Add the baselines that the history lacks: one after two pushes at once, and all of them after its loss."""
-    if commits.base is None:
-        return history, []
-    known = history.commits | {commits.judged}
-    missing: dict[str, Upload] = {}
-    for upload in host.search_baselines(commits.base).uploads(skip=known):
-        missing.setdefault(upload.origin.sha, upload)
-        known.add(upload.origin.sha)
     unusable = []
     # Oldest first, since a run counts as broken by what came before it.
-    for sha, upload in reversed(missing.items()):
+    for upload in reversed(missing):
+        sha = upload.origin.sha
         try:
-            results = task.read(download(upload, downloads).sources, policy)
+            with tempfile.TemporaryDirectory(dir=downloads) as folder:
+                results = task.read(download(upload, Path(folder)).sources, policy)
             history = _add(history, results, sha, upload.started or upload.origin.created, policy)
         except FlipgateError:
             unusable.append(sha[:7])

@@ -5,6 +5,7 @@ import pytest
 from tests.hosts.github.steps import BAD, GOOD, results
 
 LIMIT = 15
+HISTORY_LIMIT = 4
 
 
 def crowd(github):

@@ -181,3 +181,16 @@ def test_a_read_only_token_keeps_the_verdict_and_names_the_permission(github, ru
     step = run(github.push_to(github.open_pull(FORK)), candidate)
     assert (step.code, step.verdict) == (code, ["pass", "block"][code])
     assert "pull-requests: write" in step.summary and "fork" in step.summary
+
+
+def test_a_comment_of_release_0_1_is_taken_over_with_its_memory(github, run):
+    # The marker and the key are those that 0.1.0 writes for this suite, head and baseline.
+    github.store = lambda _: "b" * 40
+    github.push(results=GOOD)
+    del github.store
+    pull = github.open_pull()
+    github.commits["a" * 40] = github.commits[github.main]
+    trigger = github.push_to(pull, force_to="a" * 40)
+    stored = github.comment(pull, "<!-- flipgate:chat-bot_eff2a656 -->\n<!-- blocked: f39f39b37e9d -->\n\nOld.", BOT)
+    assert run(trigger, GOOD, name="Chat bot").problems == ["blocked-earlier"]
+    assert github.comments_on(pull) == [stored] and "Old." not in stored["body"]

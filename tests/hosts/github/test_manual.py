@@ -13,9 +13,11 @@ from flipgate.hosts.github.publish import BLANK_OUTPUTS, REPORT_FOLDER
 from flipgate.hosts.github.repository import PAGE_SIZE
 from flipgate.hosts.github.search import WHOLE_LIST
 from flipgate.hosts.http import MIB, Patience
+from flipgate.hosts.main_history import MOST_DOWNLOADS_IF_NOT_KEPT
 from flipgate.reading.limits import ARCHIVE_RATIO
+from tests.hosts.github.composite import ACTION as RUN_ACTION
 from tests.hosts.github.steps import BAD
-from tests.hosts.github.test_calls import LIMIT
+from tests.hosts.github.test_calls import HISTORY_LIMIT, LIMIT
 
 ROOT = Path(__file__).resolve().parents[3]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
@@ -58,13 +60,14 @@ def test_the_outputs_are_declared_set_and_listed():
 @pytest.mark.parametrize(
     "words",
     [
+        f"from up to {MOST_DOWNLOADS_IF_NOT_KEPT} artifacts",
         f"from 0 to {MAX_DEPTH}.",
         f"`{REPORT_FOLDER}/`",
         f"{archive.MAX_DOWNLOAD_BYTES / MIB / 1024:g} GiB and {archive.MAX_MEMBERS:,} files",
         f"{archive.MAX_UNPACKED_BYTES / MIB / 1024:g} GiB unpacked",
         f"over {ARCHIVE_RATIO} times and past {archive.RATIO_FROM_BYTES // MIB} MiB",
         f"the last {REMEMBERED_BLOCKS} pairs",
-        f"at most {LIMIT} calls",
+        f"at most {LIMIT} calls, and the history at most {HISTORY_LIMIT} more",
         f"over {WHOLE_LIST} artifacts",
         f"the newest {PAGE_SIZE} of them",
         f"after {Patience.timeout} seconds of silence, and is tried up to {Patience.attempts} times",
@@ -75,9 +78,13 @@ def test_the_manuals_limits_are_the_codes(words):
     assert words in " ".join(MANUAL.split())
 
 
-def test_the_manuals_step_blocks_a_regression_with_the_inputs_that_a_runner_passes(github, run, pull):
-    [step] = yaml.safe_load(MANUAL.split("```yaml")[1].split("```")[0])
-    inputs = dict.fromkeys(ACTION["inputs"], "") | DECLARED | step["with"]
+def test_the_manual_marks_the_inputs_that_both_actions_take():
+    marked = set(re.findall(r"^\| `([a-z-]+)` \|[^|]*\| †", MANUAL, re.MULTILINE))
+    assert marked == RUN_ACTION["inputs"].keys() - {"command", "harness"}
+    assert all(RUN_ACTION["inputs"][name].get("default") == DECLARED.get(name) for name in marked)
+
+
+def test_the_gate_blocks_a_regression_with_the_blank_inputs_that_a_runner_passes(github, run, pull):
+    inputs = dict.fromkeys(ACTION["inputs"], "") | DECLARED | {"candidate": "out/"}
     del inputs["github-token"]
-    files = {f"{inputs['candidate']}results.jsonl": BAD}
-    assert run(github.push_to(pull), files=files, **inputs).problems == ["regression"]
+    assert run(github.push_to(pull), files={"out/results.jsonl": BAD}, **inputs).problems == ["regression"]

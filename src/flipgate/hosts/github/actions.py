@@ -28,6 +28,7 @@ class GitHub:
         pull_request="pull request",
         config_from_workspace="`config-from: workspace`",
         no_baseline_fix="Set the input baseline, or leave github-token at its default.",
+        keep_history_fix="To keep it, upload the output history-file as the artifact flipgate-history[-NAME].",
     )
 
     def __init__(self, environ: Mapping[str, str], inputs: Inputs, patience: Patience) -> None:

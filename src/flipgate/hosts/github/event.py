@@ -130,11 +130,11 @@ class Event:
     @cached_property
     def _stack(self) -> Stack | None:
         pull = self.pull if self.is_pull else None
-        if pull is None or pull.stack:
-            return pull and pull.stack
-        default_branch = (self._payload.repository or Repo()).default_branch
-        if not default_branch or pull.base.ref in (default_branch, ""):
+        if pull is None:
             return None
+        default_branch = (self._payload.repository or Repo()).default_branch
+        if pull.stack or not default_branch or pull.base.ref == default_branch:
+            return pull.stack
         # A pull request joins its stack after it is opened, so the payload of its first run never has one.
         try:
             return self._repository.pull(pull.number).stack

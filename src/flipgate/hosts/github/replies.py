@@ -127,7 +127,7 @@ class Artifact(Struct, frozen=True):
 
     @property
     def branch(self) -> str | None:
-        return self.workflow_run and self.workflow_run.head_branch
+        return self.workflow_run.head_branch if self.workflow_run else None
 
     @property
     def from_fork(self) -> bool:

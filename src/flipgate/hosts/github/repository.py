@@ -123,6 +123,11 @@ class Repository:
             self._runs[run_id] = self.client.get(call, replies.Run)
         return self._runs[run_id]
 
+    def remember_runs(self, branch: str) -> None:
+        """Let `run` answer for a branch's newest runs with no call."""
+        page, _ = next(self._pages(replies.Runs, "list workflow runs", ACTIONS, "actions/runs", branch=branch))
+        self._runs |= {run.id: run for run in page.workflow_runs}
+
     def newest_runs(self, pages: int) -> list[replies.Run]:
         listed = self._pages(replies.Runs, "list workflow runs", ACTIONS, "actions/runs")
         return [run for page, _ in itertools.islice(listed, pages) for run in page.workflow_runs]

@@ -44,6 +44,8 @@ class ArtifactSearch:
 
     def uploads(self, skip: Collection[str] = ()) -> Iterator[Upload]:
         self._list_artifacts()
+        if skip:
+            self._prefetch_runs(skip)
         found = False
         for upload in self._with_every_shard(self._walk(skip)):
             found = True
@@ -117,6 +119,12 @@ class ArtifactSearch:
                 newest_first = self._listed[0].created > self._listed[-1].created
                 self._listed_since = self._listed[-1].created if newest_first else END_OF_TIME
                 return
+
+    def _prefetch_runs(self, skip: Collection[str]) -> None:
+        """Filling in a history wants every upload, and one list of the branch's runs saves a call for each."""
+        runs = [each.workflow_run for each in self._listed if self._matches(each) and each.branch == self._event.branch]
+        if sum(run is not None and run.head_sha not in skip for run in runs) > 2:
+            self._repository.remember_runs(self._event.branch)
 
     def _runs_at(self, sha: str) -> Iterator[tuple[Run, list[Artifact]]]:
         """Trusted runs at a commit, with their artifacts: this workflow's before others', and the newest first."""
