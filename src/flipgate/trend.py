@@ -93,4 +93,4 @@ class BrokenCase(Strip, frozen=True, kw_only=True):
 
 class FlakyCase(Strip, frozen=True, kw_only=True):
     moves: int
-    """How many times its score differed from the one before."""
+    """How many times its score differed from the one before, in the last 20 sound runs."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from flipgate.errors import InputError
+from flipgate.errors import ConfigError, InputError
 from flipgate.gate.groups import _tags
 from flipgate.gate.scale import choose_metrics
 from flipgate.history import MOST_REPEATS, Case, History, Run, RunScores
@@ -31,6 +31,7 @@ def add_run(
     date: datetime.datetime,
     now: datetime.datetime,
     policy: Policy,
+    metrics: Sequence[str] = (),
 ) -> History:
     """Record main's results at a commit. `date` is when it reached main, and both times name their zone."""
     commit = find_commit(history, commit) or commit
@@ -43,10 +44,10 @@ def add_run(
         date=date,
         added=now,
         cases=np.arange(len(results.ids)),
-        metrics=_scores_of(results, policy),
+        metrics=_scores_of(results, policy, metrics),
         setup={setting: [clip(value, 200) for value in values] for setting, values in results.setup.items()},
         cached=2 * (flagged(results.cached) or 0) > len(results.case),
-        broken=_why_unfinished(results, policy) or _why_short(len(results.ids), earlier, policy),
+        broken=_why_unfinished(results, policy, metrics) or _why_short(len(results.ids), earlier, policy),
     )
     new = History(runs=[run], cases=_cases_of(results, policy))
     _refuse_another_suite(history, new, results.source)
@@ -89,6 +90,17 @@ def date_of(history: History, commit: str) -> datetime.datetime | None:
     return dates.get(find_commit(history, commit) or commit)
 
 
+def gated_metrics(results: Results, policy: Policy, named: Sequence[str]) -> dict[str, bool]:
+    """As a comparison chooses them, but a run may be older than a metric that the config names."""
+    known = {name: settings for name, settings in policy.metrics.items() if name in results.metrics}
+    try:
+        return choose_metrics(
+            [results], structs.replace(policy, metrics=known), [name for name in named if name in results.metrics]
+        )
+    except ConfigError:
+        return {}
+
+
 def _is_same_sha(first: str, second: str) -> bool:
     short, long = sorted((first, second), key=len)
     return long.startswith(short) and all(map(_SHORT_SHA.fullmatch, (short, long)))
@@ -108,32 +120,28 @@ def _cases_of(results: Results, policy: Policy) -> list[Case]:
     ]
 
 
-def _scores_of(results: Results, policy: Policy) -> dict[str, RunScores]:
-    """Time and cost are kept only where the config names them, as they would be most of the file."""
+def _scores_of(results: Results, policy: Policy, named: Sequence[str]) -> dict[str, RunScores]:
+    """Time and cost are kept only where they are named, as they would be most of the file."""
     kept = {}
     for name, scores in results.metrics.items():
-        if scores.applies.any() and (scores.role != "cost" or name in policy.metrics):
+        if scores.applies.any() and (scores.role != "cost" or name in named or name in policy.metrics):
             values = np.full((len(results.runs), len(results.ids)), np.nan)
             values[results.run, results.case] = scores.values
             kept[name] = RunScores(values[:MOST_REPEATS], scores.direction, scores.role)
     return kept
 
 
-def _why_unfinished(results: Results, policy: Policy) -> str | None:
+def _why_unfinished(results: Results, policy: Policy, named: Sequence[str]) -> str | None:
     """The run's own gaps are not quoted, as they may hold a provider's error text."""
     if results.gaps:
         return "Its files are only part of a run."
-    scores = {name: each for name, each in results.metrics.items() if each.role != "cost" or name in policy.metrics}
-    if not any(each.applies.any() for each in scores.values()):
-        return "It has no scores."
-    present = structs.replace(policy, metrics={name: each for name, each in policy.metrics.items() if name in scores})
-    for name in (name for name, gated in choose_metrics([results], present, ()).items() if gated):
-        cases, scored = (
-            len(np.unique(results.case[mask])) for mask in (scores[name].applies, ~np.isnan(scores[name].values))
-        )
-        if scored < policy.min_paired * cases - 1e-9:
+    gated = [name for name, is_gated in gated_metrics(results, policy, named).items() if is_gated]
+    for name in gated:
+        scores = results.metrics[name]
+        cases, scored = (len(np.unique(results.case[mask])) for mask in (scores.applies, ~np.isnan(scores.values)))
+        if not scored or scored < policy.min_paired * cases - 1e-9:
             return f"It scores {scored:,} of its {count(cases, 'case')} on {clip(name)}."
-    return None
+    return None if gated else "It has no metric that is gated."
 
 
 def _why_short(cases: int, earlier: Sequence[Run], policy: Policy) -> str | None:

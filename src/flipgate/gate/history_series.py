@@ -11,7 +11,7 @@ from flipgate.gate.pairing import ABSENT
 from flipgate.gate.scale import Scale
 from flipgate.history import History, Run, RunScores
 from flipgate.results import Bools, Floats, Ints, Results, content_key
-from flipgate.stats.trend import blips, case_noise_in_level, far_apart, run_levels
+from flipgate.stats.trend import case_noise_in_level, far_apart, run_levels, runs_apart
 
 _LEAST_SHARED_CASES = 10
 _SAME_MEAN_WITHIN = 4
@@ -48,7 +48,12 @@ class Series:
     @cached_property
     def apart(self) -> Bools:
         """Runs far from their neighbours, as when an outage was scored as failures."""
-        return blips(self.levels, self.far)
+        return runs_apart(self.levels, self.far)
+
+    @property
+    def blips(self) -> Ints:
+        """Those runs apart that the scores came straight back from. Of a first or last run, that is not known."""
+        return np.asarray(self.runs[1:-1][self.apart[1:-1]])
 
     def of_runs(self, rows: Bools) -> "Series":
         if rows.all():

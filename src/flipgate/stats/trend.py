@@ -62,7 +62,7 @@ def far_apart(levels: Floats, case_noise: float) -> float:
     return max(_FAR_IN_CASE_NOISE * case_noise, _FAR_IN_SCATTER * scatter)
 
 
-def blips(levels: Floats, far: float) -> Bools:
+def runs_apart(levels: Floats, far: float) -> Bools:
     """Short stretches that lie far from the runs on both sides, and a first or last run far from its neighbour."""
     apart = np.zeros(len(levels), bool)
     # Dips go first, or a good run between two outages would be taken for a spike.

@@ -60,6 +60,13 @@ def measure_neighbours(scores: Floats, attempts: Floats, tolerance: float) -> Ne
     )
 
 
+def count_moves(scores: Floats, tolerance: float) -> tuple[Ints, Floats]:
+    """For each case, how often its score differed from the one before, and by how much in all."""
+    distances = np.abs(_gaps(scores, np.ones_like(scores))[0])
+    moves = distances > tolerance
+    return moves.sum(axis=0), np.where(moves, distances, 0).sum(axis=0)
+
+
 def _gaps(scores: Floats, attempts: Floats) -> tuple[Floats, Floats]:
     """Each score less the case's last one, and the variance of that in units of one attempt's."""
     runs = np.arange(len(scores))[:, None]
