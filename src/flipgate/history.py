@@ -3,8 +3,9 @@
 import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from flipgate.results import Direction, Floats, Ints, Role
 
@@ -18,7 +19,7 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     id: str
     """The name that survives a reorder: see `Results.stable_ids`."""
-    content: str = ""
+    content: Annotated[str, Meta(pattern=r"\A([0-9a-f]{16})?\Z")] = ""
     """A digest of the input and the expected answer, where the results have them."""
     label: str = ""
     """What the user calls the case, if that is not its id."""

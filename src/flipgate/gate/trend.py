@@ -75,7 +75,8 @@ def follow(history: History, policy: Policy, metrics: Sequence[str] = (), *, onl
     notes = []
     if policy.creep_since and not start:
         notes.append(
-            f"creep_since names {clip(policy.creep_since)}, which is no commit of this history and no date, so every run counts."
+            f"creep_since is {clip(policy.creep_since)}, which is neither a date nor a commit in the history. "
+            "So every run counts."
         )
     return Course(history, today, latest.cases, gated, series, since, notes)
 
@@ -175,7 +176,10 @@ def _set_aside(course: Course) -> dict[int, str]:
 def _last_run_notes(course: Course) -> Iterator[str]:
     for name, series in course.series.items():
         if course.gated[name] and series.apart[-1:].any() and series.levels[-1] < series.levels[~series.apart][-1]:
-            yield f"The latest run is far worse than the one before on {clip(name)}. The next run will tell a lasting fall from an outage."
+            yield (
+                f"The latest run is far worse than the one before on {clip(name)}. "
+                "The next run will tell a lasting fall from an outage."
+            )
 
 
 def _setup_changes(runs: Sequence[Run]) -> Iterator[dict[str, str]]:

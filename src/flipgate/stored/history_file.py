@@ -1,8 +1,12 @@
 """Reading and writing flipgate-history.json. docs/history.md describes the format."""
 
+import contextlib
 import datetime
+import os
 import re
+import sys
 import zlib
+from collections.abc import Callable, Iterator
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +16,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from flipgate.errors import InputError
+from flipgate.files import write_text
 from flipgate.history import HISTORY_VERSION, MOST_REPEATS, Case, History, Run, RunScores
 from flipgate.phrases import clip
 from flipgate.results import Direction, Floats, Role
@@ -92,6 +97,34 @@ def dump_history(history: History) -> str:
     return (
         f'{{"version":{HISTORY_VERSION},\n"runs":[\n{runs}\n],\n"cases":[\n{cases}\n],\n"thinned":{{\n{thinned}\n}}}}\n'
     )
+
+
+def update_history(path: str | PathLike[str], change: Callable[[History], History]) -> History:
+    """Change the file, or start it. One that cannot be read is left as it is."""
+    target = Path(path)
+    with _turn_in(target.resolve().parent):
+        history = change(read_history(path) if target.exists() else History())
+        write_text(path, dump_history(history))
+    return history
+
+
+@contextlib.contextmanager
+def _turn_in(folder: Path) -> Iterator[None]:
+    """Two updates at once take turns, or one would be lost. It is the folder that is locked, as the file is replaced."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        # Some network file systems have no locks.
+        with contextlib.suppress(OSError):
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
 
 
 def _json(value: object) -> str:

@@ -1,0 +1,197 @@
+"""Main's history in words and tables, for the terminal, Markdown and the HTML page."""
+
+import datetime
+from collections.abc import Sequence
+
+from flipgate.history import History
+from flipgate.history_report import HistoryReport
+from flipgate.phrases import amount, clip, count, level, short_commit
+from flipgate.render.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Page,
+    Paragraph,
+    Section,
+    Span,
+    Strong,
+    Text,
+    code,
+    grid,
+    join,
+    left_out,
+    say,
+)
+from flipgate.render.markdown import render_markdown_page
+from flipgate.render.trend_chart import strip_marks
+from flipgate.render.wording import TONES
+from flipgate.stats.trend import LEAST_RUNS
+from flipgate.trend import Line, MetricLine, Strip
+
+_MOST_ROWS = 15
+_MOST_FLAKY = 10
+_MOST_MARKS = 30
+_BARS = "▁▂▃▄▅▆▇█"
+_STRIP = str.maketrans("01234-", "▁▃▄▆█·")
+
+
+def added_page(history: History, commit: str, added: datetime.datetime, path: str) -> Page:
+    """What became of the run that was recorded at the time `added`."""
+    run = next((run for run in history.runs if run.added == added), None)
+    name, sound = code(short_commit(commit)), sum(not run.broken for run in history.runs)
+    remarks = [say(code(path), f" has {count(len(history.runs), 'run')}.", _runs_wanted(sound))]
+    if run is None:
+        why = "The history has a sounder run of that commit, or keeps another run from that time."
+        return Page(say("Did not add ", name), [Paragraph(say(why)), *map(Paragraph, remarks)])
+    if run.broken:
+        remarks.insert(0, say(run.broken, " It counts toward neither the floor nor the trend."))
+        return Page(say("Added ", name, " as a ", Strong("broken run", "warn")), [*map(Paragraph, remarks)])
+    if run.cached:
+        remarks.insert(0, say("Most answers came from a cache, so the run does not count toward the floor."))
+    return Page(say("Added ", name, f", with {count(len(run.cases), 'case')}"), [*map(Paragraph, remarks)])
+
+
+def history_page(report: HistoryReport) -> Page:
+    metrics = {metric.name: metric for metric in report.metrics}
+    blocks = [*opening(report), *_lines("Metric", [(code(each.name), each, each) for each in report.metrics])]
+    sections = [
+        Section("Slices", _slices(report)),
+        Section("Cases that broke and stayed broken", _broken_cases(report, metrics)),
+        Section("Flakiest cases", _flaky_cases(report, metrics)),
+        Section("Broken runs and changes of set-up", _events(report)),
+    ]
+    word, rest = headline(report)
+    return Page(say(word, " ", rest), blocks, [section for section in sections if section.blocks])
+
+
+def history_markdown(report: HistoryReport) -> str:
+    return render_markdown_page(history_page(report))
+
+
+def headline(report: HistoryReport) -> tuple[Strong, Text]:
+    if report.findings:
+        first = report.findings[0]
+        where = say(" in the slice ", code(first.slice)) if first.slice else ()
+        return Strong("Creep:", TONES[first.level]), say("main has got worse on ", code(first.metric or ""), where)
+    if not any(metric.band is not None for metric in report.metrics):
+        return Strong("Too early:"), say(f"a trend needs {LEAST_RUNS} sound runs")
+    return Strong("No creep:", "good"), say("main's latest runs are not clearly worse than its earliest")
+
+
+def opening(report: HistoryReport) -> list[Block]:
+    findings = [
+        say(Strong(each.level.capitalize(), TONES[each.level]), " ", Code(each.code), ": ", each.message)
+        for each in report.findings[:_MOST_ROWS]
+    ]
+    renamed = [
+        say(
+            code(metric.name),
+            " is taken to go on from ",
+            join(map(code, metric.formerly), ", "),
+            ", which scored alike.",
+        )
+        for metric in report.metrics[:_MOST_ROWS]
+        if metric.formerly
+    ]
+    notes = [say(note) for note in report.notes[:_MOST_ROWS] if not any(note in f.message for f in report.findings)]
+    blocks: list[Block] = [Bullets(items)] if (items := [*findings, *notes, *renamed]) else []
+    blocks += left_out(len(report.findings), _MOST_ROWS, "findings")
+    if report.findings:
+        blocks.append(Paragraph(say(Strong("Next:"), " ", report.findings[0].remedy)))
+    return [*blocks, Paragraph(_extent(report), quiet=True)]
+
+
+def earliest_and_latest(line: Line) -> tuple[float | None, float | None]:
+    if line.creep:
+        return line.creep.earlier, line.creep.later
+    return line.level, next((value for value in reversed(line.values) if value is not None), None)
+
+
+def state_of(line: Line, metric: MetricLine) -> Span:
+    if line.creep:
+        return Strong("gradual creep" if line.creep.shape == "gradual" else "creep in one step", "warn")
+    return "" if metric.gated else "not gated"
+
+
+def _runs_wanted(sound: int) -> str:
+    return f" The floor and the trend start after {LEAST_RUNS - sound} more." if sound < LEAST_RUNS else ""
+
+
+def _extent(report: HistoryReport) -> Text:
+    runs = report.runs
+    if not runs:
+        return say("The history has no runs.")
+    broken = sum(bool(run.broken) for run in runs)
+    return say(
+        f"{count(len(runs), 'run')} on main, from {runs[0].date:%Y-%m-%d} to {runs[-1].date:%Y-%m-%d}",
+        f", {broken:,} of them broken." if broken else ".",
+        f" With creep_since, creep is looked for in the last {len(runs) - report.since:,}." if report.since else "",
+    )
+
+
+def _lines(title: str, lines: Sequence[tuple[Span | Text, Line, MetricLine]]) -> list[Block]:
+    rows = [
+        [
+            label,
+            f"{line.cases:,}",
+            *("" if mean is None else level(mean, metric.unit_range) for mean in earliest_and_latest(line)),
+            "" if line.band is None else f"±{amount(line.band, metric.unit_range)}",
+            Code(_sparkline(line)),
+            state_of(line, metric),
+        ]
+        for label, line, metric in lines[:_MOST_ROWS]
+    ]
+    table = grid([title, ">Cases", ">Earliest", ">Latest", ">Noise", "Trend", "Finding"], rows)
+    return [table, *left_out(len(lines), _MOST_ROWS, f"{title.lower()}s")] if rows else []
+
+
+def _sparkline(line: Line) -> str:
+    """Long histories are drawn by the means of equal stretches. Noise alone never fills the height."""
+    size = -(-len(line.values) // _MOST_MARKS)
+    stretches = [line.values[start : start + size] for start in range(0, len(line.values), size)]
+    means = [sum(known) / len(known) if (known := [v for v in each if v is not None]) else None for each in stretches]
+    low, high = (pick((mean for mean in means if mean is not None), default=0) for pick in (min, max))
+    height = max(high - low, 4 * (line.band or 0)) or 1
+    bottom = (low + high - height) / 2
+    return "".join("·" if mean is None else _BARS[round((mean - bottom) / height * (len(_BARS) - 1))] for mean in means)
+
+
+def _slices(report: HistoryReport) -> list[Block]:
+    """Those that crept come first."""
+    several = sum(bool(metric.slices) and metric.gated for metric in report.metrics) > 1
+    lines = [
+        (say(code(f"{part.field}={part.name}"), say(" on ", code(metric.name)) if several else ()), part, metric)
+        for metric in report.metrics
+        if metric.gated
+        for part in metric.slices
+    ]
+    return _lines("Slice", sorted(lines, key=lambda row: row[1].creep.p_value if row[1].creep else 1))
+
+
+def _broken_cases(report: HistoryReport, metrics: dict[str, MetricLine]) -> list[Block]:
+    cases = report.broken_cases
+    rows = [[*_case(case, metrics), code(short_commit(case.commit))] for case in cases[:_MOST_ROWS]]
+    table = grid(["Case", "Metric", "Latest runs", "Since"], rows)
+    return [table, *left_out(len(cases), _MOST_ROWS, "cases")] if cases else []
+
+
+def _flaky_cases(report: HistoryReport, metrics: dict[str, MetricLine]) -> list[Block]:
+    cases = report.flaky_cases
+    rows = [[*_case(case, metrics), str(case.moves)] for case in cases[:_MOST_FLAKY]]
+    table = grid(["Case", "Metric", "Latest runs", ">Moves"], rows)
+    return [table, *left_out(len(cases), _MOST_FLAKY, "cases")] if cases else []
+
+
+def _case(case: Strip, metrics: dict[str, MetricLine]) -> list[Span]:
+    marks = strip_marks(case.scores, metrics[case.metric])[-_MOST_MARKS:]
+    several = sum(metric.gated for metric in metrics.values()) > 1
+    return [code(case.id), code(case.metric) if several else "", Code(marks.translate(_STRIP))]
+
+
+def _events(report: HistoryReport) -> list[Block]:
+    events = [
+        say(code(short_commit(run.commit)), f" ({run.date:%Y-%m-%d}): ", clip(words, 400))
+        for run in reversed(report.runs)
+        if (words := f"broken. {run.broken}" if run.broken else run.setup_change and f"{run.setup_change}.")
+    ]
+    return [Bullets(events[:_MOST_ROWS]), *left_out(len(events), _MOST_ROWS, "runs")] if events else []
