@@ -1,6 +1,7 @@
 """Main's trend, as reports draw it. Every list "for each run" lines up with `Trend.runs`."""
 
 import datetime
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -94,3 +95,8 @@ class BrokenCase(Strip, frozen=True, kw_only=True):
 class FlakyCase(Strip, frozen=True, kw_only=True):
     moves: int
     """How many times its score differed from the one before, in the last 20 sound runs."""
+
+
+def short_commit(commit: str) -> str:
+    """A SHA as git shortens it. Any other name, such as a tag, stays whole."""
+    return commit[:7] if re.fullmatch(r"[0-9a-fA-F]{12,}", commit) else commit

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from flipgate.history import History
 from flipgate.history_report import HistoryReport
-from flipgate.phrases import amount, clip, count, level, short_commit
+from flipgate.phrases import amount, clip, count, level
 from flipgate.render.blocks import (
     Block,
     Bullets,
@@ -26,7 +26,7 @@ from flipgate.render.markdown import render_markdown_page
 from flipgate.render.trend_chart import strip_marks
 from flipgate.render.wording import TONES
 from flipgate.stats.trend import LEAST_RUNS
-from flipgate.trend import Line, MetricLine, Strip
+from flipgate.trend import Line, MetricLine, Strip, short_commit
 
 _MOST_ROWS = 15
 _MOST_FLAKY = 10
