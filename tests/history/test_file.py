@@ -80,9 +80,7 @@ def packed(data):
         lambda file: file["runs"][0].update(cases="AAAA"),
         lambda file: file["runs"][0]["metrics"]["score"].update(repeats=10**12),
         lambda file: file["runs"][0]["metrics"]["score"].update(scores=packed(bytes(1 << 24))),
-        lambda file: file["runs"][1]["metrics"]["score"].update(
-            file["runs"][0]["metrics"]["score"], repeats=1, scores=packed(bytes(9))
-        ),
+        lambda file: file["runs"][1]["metrics"]["score"].update(repeats=1),
     ],
 )
 def test_a_damaged_file_is_a_clear_error(damage):

@@ -19,8 +19,8 @@ def test_levels_are_the_least_squares_fit_of_runs_and_cases():
     rng = np.random.default_rng(0)
     scores = np.where(rng.random((6, 12)) < 0.3, np.nan, rng.random((6, 12)))
     run, case = np.nonzero(~np.isnan(scores))
-    fit = sm.OLS(scores[run, case], np.hstack([np.eye(6)[run], np.eye(12)[case]])).fit(method="pinv").params
-    assert run_levels(scores) == pytest.approx(fit[:6] + fit[6:].mean())
+    fit = sm.OLS(scores[run, case], np.hstack([np.eye(6)[run], np.eye(12)[case, 1:]])).fit().params
+    assert run_levels(scores) == pytest.approx(fit[:6] + fit[6:].sum() / 12)
 
 
 def test_the_slopes_p_value_is_a_regressions():

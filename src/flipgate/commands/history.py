@@ -23,6 +23,7 @@ from flipgate.settings import load_policy, read_options
 from flipgate.stored.history_file import read_history, update_history
 
 _COMMIT = re.compile(r"[\w.+/@-]{1,100}", re.ASCII)
+_FURTHEST_AHEAD = datetime.timedelta(days=5 * 365)
 
 _file = options.file("--history", "path", help=f"The history. By default {HISTORY_FILE}.")
 
@@ -40,9 +41,12 @@ def _date(_context: click.Context, _option: click.Parameter, value: str | None) 
         return None
     try:
         date = datetime.datetime.fromisoformat(value)
-        return date.astimezone(datetime.UTC) if date.tzinfo else date.replace(tzinfo=datetime.UTC)
+        date = date.astimezone(datetime.UTC) if date.tzinfo else date.replace(tzinfo=datetime.UTC)
     except (ValueError, OverflowError):
         raise click.BadParameter(f"{clip(ascii(value))} is not like 2026-03-14 or 2026-03-14T09:30:00Z.") from None
+    if date > datetime.datetime.now(datetime.UTC) + _FURTHEST_AHEAD:
+        raise click.BadParameter(f"{value} is far in the future, and would push the other runs out of the history.")
+    return date
 
 
 @click.group()

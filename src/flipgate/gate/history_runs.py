@@ -192,10 +192,10 @@ def _thin(history: History) -> History:
     """Keep the latest runs, and the first sound run of each week for a year."""
     if not history.runs:
         return history
-    oldest = history.runs[-1].date - WEEKLY_FOR
+    newest = history.runs[-1].date
     weekly: dict[tuple[int, int], Run] = {}
     for run in history.runs:
-        if run.date >= oldest and not run.broken:
+        if newest - run.date <= WEEKLY_FOR and not run.broken:
             weekly.setdefault(run.date.astimezone(datetime.UTC).isocalendar()[:2], run)
     kept = {run.commit for run in (*weekly.values(), *history.runs[-RECENT_RUNS:])}
     dates = {**history.thinned, **{run.commit: run.date for run in history.runs}}

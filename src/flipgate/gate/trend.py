@@ -138,6 +138,9 @@ def _line(course: Course, series: Series, alpha: float, whole: Series) -> dict[s
     levels = np.clip(scale.shown(series.levels), 0, 1) if scale.unit_range else scale.shown(series.levels)
     scatter = scatter_in(counted) if len(counted.runs) >= LEAST_RUNS else None
     decline = find_decline(counted, scatter, alpha) if scatter and alpha else None
+    if decline and series.apart[-1] and series.levels[-1] > (decline.earlier + decline.later) / 2:
+        # The commit that makes a fall good should not be warned of it.
+        decline = None
     earliest = counted.levels[: min(_EARLIEST_RUNS, max(len(counted.runs) // 3, 2))]
     level = decline.earlier if decline else float(earliest.mean()) if len(earliest) else None
     return {

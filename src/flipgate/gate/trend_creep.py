@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from flipgate.gate.history_series import Series
+from flipgate.policy import in_score_units
 from flipgate.results import Floats
 from flipgate.stats.trend import (
     LEAST_RUNS,
@@ -52,7 +53,7 @@ def find_decline(series: Series, variance: Scatter, alpha: float) -> Decline | N
     after = slice(min(fall.first_bad, len(series.runs) - LEAST_RUNS_AT_A_LEVEL), None)
     earlier, later = float(series.levels[before].mean()), float(series.levels[after].mean())
     drops = _means(series.scores[before]) - _means(series.scores[after])
-    if not (_spans_the_series(series.levels, earlier, later) and _matters(series, earlier - later, drops)):
+    if not (_spans_the_series(series.levels, earlier, later) and _matters(series, earlier, later, drops)):
         return None
     last_good, first_bad = series.runs[[fall.last_good, fall.first_bad]].tolist()
     return Decline(earlier, later, p_value, Fall(last_good, first_bad, fall.gradual))
@@ -71,12 +72,13 @@ def _spans_the_series(levels: Floats, earlier: float, later: float) -> bool:
     return bool(earliest.mean() > later + margin and latest.mean() < earlier - margin and latest.max() < earlier)
 
 
-def _matters(series: Series, fall: float, drops: Floats) -> bool:
+def _matters(series: Series, earlier: float, later: float, drops: Floats) -> bool:
     """As for a pull request, a few cases broken and about as many mended are a trade and no loss."""
-    drops = drops[np.abs(drops) > series.scale.tolerance]
+    scale, fall = series.scale, earlier - later
+    drops = drops[np.abs(drops) > scale.tolerance]
     lopsided = drops.sum() > _LOPSIDED * math.sqrt((drops**2).sum())
-    large = fall >= _LARGE_FALL * series.scale.span and drops.sum() >= _MANY_CASES * series.scale.span
-    return bool(lopsided or large) and fall >= max(series.scale.min_effect, 0)
+    large = fall >= _LARGE_FALL * scale.span and drops.sum() >= _MANY_CASES * scale.span
+    return bool(lopsided or large) and fall >= in_score_units(scale.min_effect, scale.shown(earlier))
 
 
 def _means(scores: Floats) -> Floats:

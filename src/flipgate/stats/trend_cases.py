@@ -1,39 +1,64 @@
 """Which cases of a series of runs broke and stayed broken."""
 
 import math
+from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 
 from flipgate.results import Floats
-from flipgate.stats.trend import LEAST_RUNS, LEAST_RUNS_AT_A_LEVEL, Fall
+from flipgate.stats.trend import LEAST_RUNS, LEAST_RUNS_AT_A_LEVEL
 
-_CLEAN_BREAK_AT = 0.05
 _CLEAN_GAP = 4
 """A clean break is this many times as large as the case's scatter on either side of it."""
-_CHANCE_LISTINGS = 0.1
-"""How many flaky cases may be expected in the list, beside those whose break looks clean."""
+_BY_CHANCE = 0.1
+"""How many flaky cases may be expected in the list, among those that had failed before."""
+_CLEAN_BY_CHANCE = 0.25
+"""The share of a run's clean breaks that flaky cases may be expected to give."""
 
 
-def lasting_breaks(scores: Floats, tolerance: float) -> dict[int, Fall]:
+@dataclass(frozen=True)
+class Break:
+    """A case's scores end with several low ones in a row."""
+
+    last_good: int
+    first_bad: int
+    chance: float
+    """That a shuffle of its scores ends with as many."""
+    clean: bool
+    """It had no low score before."""
+
+
+def lasting_breaks(scores: Floats, tolerance: float) -> dict[int, Break]:
     """By column. `scores` has a row for each run, oldest first, in which NaN is no score and higher is better."""
     if len(scores) < LEAST_RUNS:
         return {}
     moving = np.flatnonzero(np.fmax.reduce(scores) - np.fmin.reduce(scores) > tolerance).tolist()
-    falls = ((case, _break_in(scores[:, case], _CHANCE_LISTINGS / len(moving))) for case in moving)
-    return {case: fall for case, fall in falls if fall}
+    breaks = {case: found for case in moving if (found := _break_in(scores[:, case]))}
+    clean_at = Counter(each.first_bad for each in breaks.values() if each.clean)
+    flaky = len(moving) - clean_at.total()
+
+    def is_beyond_chance(found: Break) -> bool:
+        if not found.clean:
+            return flaky * found.chance <= _BY_CHANCE
+        # Only about one flaky case in as many as there are runs has just this number of low scores.
+        return flaky * found.chance / len(scores) <= _CLEAN_BY_CHANCE * clean_at[found.first_bad]
+
+    return {case: found for case, found in breaks.items() if is_beyond_chance(found)}
 
 
-def _break_in(scores: Floats, alpha: float) -> Fall | None:
-    """A case's scores end with more low ones in a row than a shuffle of them would give."""
+def _break_in(scores: Floats) -> Break | None:
     runs = np.flatnonzero(~np.isnan(scores))
     values = scores[runs]
     low = values < (values.min() + values.max()) / 2
     start = int(np.flatnonzero(~low)[-1]) + 1
     before, after = values[:start], values[start:]
-    if min(len(before), len(after)) < LEAST_RUNS_AT_A_LEVEL:
+    if min(len(before), len(after)) < LEAST_RUNS_AT_A_LEVEL or low[:start].mean() > 0.5:
         return None
-    chance = math.comb(int(low.sum()), len(after)) / math.comb(len(values), len(after))
-    clean = before.mean() - after.mean() > _CLEAN_GAP * max(before.std(), after.std()) and not low[:start].any()
-    if chance > (max(alpha, _CLEAN_BREAK_AT) if clean else alpha):
-        return None
-    return Fall(int(runs[start - 1]), int(runs[start]), gradual=False)
+    wide_gap = before.mean() - after.mean() > _CLEAN_GAP * max(before.std(), after.std())
+    return Break(
+        last_good=int(runs[start - 1]),
+        first_bad=int(runs[start]),
+        chance=math.comb(int(low.sum()), len(after)) / math.comb(len(values), len(after)),
+        clean=bool(wide_gap and not low[:start].any()),
+    )
