@@ -11,7 +11,7 @@ from flipgate.gate.pairing import ABSENT
 from flipgate.gate.scale import Scale
 from flipgate.history import History, Run, RunScores
 from flipgate.results import Bools, Floats, Ints, Results, content_key
-from flipgate.stats.trend import case_noise_in_level, far_apart, run_levels, runs_apart
+from flipgate.stats.trend import Counts, case_noise_in_level, column_means, far_apart, run_levels, runs_apart
 
 _LEAST_SHARED_CASES = 10
 _SAME_MEAN_WITHIN = 4
@@ -29,7 +29,7 @@ class Series:
     """Indexes into the history's runs."""
     scores: Floats
     """Each case's oriented mean. NaN is no score."""
-    attempts: Floats
+    attempts: Counts
     formerly: Sequence[str] = ()
 
     @cached_property
@@ -69,14 +69,12 @@ def series_of(history: History, scale: Scale, columns: Ints, cases: int) -> Seri
     """`columns` gives the column for each of the history's cases, or ABSENT to leave it out."""
     found = list(_scores_by_run(history, scale.name))[::-1]
     # The spare last column takes the cases that are left out.
-    sums, attempts = np.zeros((2, len(found), cases + 1))
+    means, attempts = np.full((len(found), cases + 1), np.nan), np.zeros((len(found), cases + 1), np.uint8)
     for row, (index, _, scores) in enumerate(found):
         places, values = columns[history.runs[index].cases], scale.orient(scores.values)
-        scored = ~np.isnan(values)
-        sums[row, places], attempts[row, places] = np.where(scored, values, 0).sum(axis=0), scored.sum(axis=0)
-    sums, attempts = sums[:, :-1], attempts[:, :-1]
-    with np.errstate(invalid="ignore"):
-        means = sums / attempts
+        means[row][places] = values[0] if len(values) == 1 else column_means(values)
+        attempts[row][places] = (~np.isnan(values)).sum(axis=0, dtype=np.uint8)
+    means, attempts = means[:, :-1], attempts[:, :-1]
     formerly = list(dict.fromkeys(name for _, name, _ in found if name != scale.name))
     series = Series(scale, np.array([index for index, _, _ in found], np.intp), means, attempts, formerly)
     return series.of_runs(_has_enough(attempts))
@@ -110,7 +108,7 @@ def _without_clashes(history: History, columns: Ints, renamed: Sequence[int]) ->
     return np.where(clashes & np.isin(np.arange(len(columns)), renamed), ABSENT, columns)
 
 
-def _has_enough(attempts: Floats) -> Bools:
+def _has_enough(attempts: Counts) -> Bools:
     """A run that shares only a few cases with today's says little about them."""
     shared = (attempts > 0).sum(axis=1)
     return np.asarray(shared >= max(1, min(_LEAST_SHARED_CASES, shared.max(initial=0) / 2)))

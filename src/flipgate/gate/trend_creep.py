@@ -13,6 +13,7 @@ from flipgate.stats.trend import (
     LEAST_RUNS_AT_A_LEVEL,
     Fall,
     Scatter,
+    column_means,
     fall_p,
     locate_fall,
     scatter_of,
@@ -52,7 +53,7 @@ def find_decline(series: Series, variance: Scatter, alpha: float) -> Decline | N
     before = slice(max(fall.last_good + 1, LEAST_RUNS_AT_A_LEVEL))
     after = slice(min(fall.first_bad, len(series.runs) - LEAST_RUNS_AT_A_LEVEL), None)
     earlier, later = float(series.levels[before].mean()), float(series.levels[after].mean())
-    drops = _means(series.scores[before]) - _means(series.scores[after])
+    drops = column_means(series.scores[before]) - column_means(series.scores[after])
     if not (_spans_the_series(series.levels, earlier, later) and _matters(series, earlier, later, drops)):
         return None
     last_good, first_bad = series.runs[[fall.last_good, fall.first_bad]].tolist()
@@ -79,8 +80,3 @@ def _matters(series: Series, earlier: float, later: float, drops: Floats) -> boo
     lopsided = drops.sum() > _LOPSIDED * math.sqrt((drops**2).sum())
     large = fall >= _LARGE_FALL * scale.span and drops.sum() >= _MANY_CASES * scale.span
     return bool(lopsided or large) and fall >= in_score_units(scale.min_effect, scale.shown(earlier))
-
-
-def _means(scores: Floats) -> Floats:
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(scores, axis=0) / (~np.isnan(scores)).sum(axis=0))

@@ -34,6 +34,9 @@ _MOST_MARKS = 30
 _BARS = "▁▂▃▄▅▆▇█"
 _STRIP = str.maketrans("01234-", "▁▃▄▆█·")
 
+NamedLine = tuple[Text, Line, MetricLine]
+"""A metric or one of its slices: what it is called, its course, and the metric."""
+
 
 def added_page(history: History, commit: str, added: datetime.datetime, path: str) -> Page:
     """What became of the run that was recorded at the time `added`."""
@@ -53,9 +56,9 @@ def added_page(history: History, commit: str, added: datetime.datetime, path: st
 
 def history_page(report: HistoryReport) -> Page:
     metrics = {metric.name: metric for metric in report.metrics}
-    blocks = [*opening(report), *_lines("Metric", [(code(each.name), each, each) for each in report.metrics])]
+    blocks = [*opening(report), *_lines("Metric", metric_lines(report))]
     sections = [
-        Section("Slices", _slices(report)),
+        Section("Slices", _lines("Slice", slice_lines(report))),
         Section("Cases that broke and stayed broken", _broken_cases(report, metrics)),
         Section("Flakiest cases", _flaky_cases(report, metrics)),
         Section("Broken runs and changes of set-up", _events(report)),
@@ -101,6 +104,21 @@ def opening(report: HistoryReport) -> list[Block]:
     return [*blocks, Paragraph(_extent(report), quiet=True)]
 
 
+def metric_lines(report: HistoryReport) -> list[NamedLine]:
+    return [(say(code(metric.name)), metric, metric) for metric in report.metrics]
+
+
+def slice_lines(report: HistoryReport) -> list[NamedLine]:
+    """The gated metrics' slices. Those that crept come first."""
+    metrics = [metric for metric in report.metrics if metric.gated]
+    lines: list[NamedLine] = [
+        (say(code(f"{part.field}={part.name}"), say(" on ", code(metric.name)) if metrics[1:] else ()), part, metric)
+        for metric in metrics
+        for part in metric.slices
+    ]
+    return sorted(lines, key=lambda each: each[1].creep.p_value if each[1].creep else 1)
+
+
 def earliest_and_latest(line: Line) -> tuple[float | None, float | None]:
     if line.creep:
         return line.creep.earlier, line.creep.later
@@ -109,7 +127,7 @@ def earliest_and_latest(line: Line) -> tuple[float | None, float | None]:
 
 def state_of(line: Line, metric: MetricLine) -> Span:
     if line.creep:
-        return Strong("gradual creep" if line.creep.shape == "gradual" else "creep in one step", "warn")
+        return Strong("creep", "warn")
     return "" if metric.gated else "not gated"
 
 
@@ -129,7 +147,7 @@ def _extent(report: HistoryReport) -> Text:
     )
 
 
-def _lines(title: str, lines: Sequence[tuple[Span | Text, Line, MetricLine]]) -> list[Block]:
+def _lines(title: str, lines: Sequence[NamedLine]) -> list[Block]:
     rows = [
         [
             label,
@@ -154,18 +172,6 @@ def _sparkline(line: Line) -> str:
     height = max(high - low, 4 * (line.band or 0)) or 1
     bottom = (low + high - height) / 2
     return "".join("·" if mean is None else _BARS[round((mean - bottom) / height * (len(_BARS) - 1))] for mean in means)
-
-
-def _slices(report: HistoryReport) -> list[Block]:
-    """Those that crept come first."""
-    several = sum(bool(metric.slices) and metric.gated for metric in report.metrics) > 1
-    lines = [
-        (say(code(f"{part.field}={part.name}"), say(" on ", code(metric.name)) if several else ()), part, metric)
-        for metric in report.metrics
-        if metric.gated
-        for part in metric.slices
-    ]
-    return _lines("Slice", sorted(lines, key=lambda row: row[1].creep.p_value if row[1].creep else 1))
 
 
 def _broken_cases(report: HistoryReport, metrics: dict[str, MetricLine]) -> list[Block]:

@@ -6,7 +6,7 @@ from flipgate.history_report import HistoryReport
 from flipgate.phrases import level
 from flipgate.render.blocks import Grid, Text, code, grid, left_out, plain, say
 from flipgate.render.document import render_document
-from flipgate.render.history import earliest_and_latest, headline, opening, state_of
+from flipgate.render.history import earliest_and_latest, headline, metric_lines, opening, slice_lines, state_of
 from flipgate.render.text import printable
 from flipgate.render.trend_chart import TrendChart, run_name, strip_marks, trend_chart
 from flipgate.trend import Line, MetricLine, Strip, short_commit
@@ -25,10 +25,7 @@ class Figure:
 
 def history_html(report: HistoryReport) -> str:
     word, rest = headline(report)
-    metrics = report.metrics[:_MOST_METRICS]
-    slices = [(part, metric) for metric in metrics if metric.gated for part in metric.slices]
-    slices.sort(key=lambda pair: pair[0].creep.p_value if pair[0].creep else 1)
-    several = len({metric.name for _, metric in slices}) > 1
+    metrics, slices = metric_lines(report), slice_lines(report)
     return render_document(
         "history.html.j2",
         scripts=["strip.js", "history.js"],
@@ -39,17 +36,9 @@ def history_html(report: HistoryReport) -> str:
         rest=rest,
         title=f"{word.text} {plain(rest)}",
         opening=opening(report),
-        metrics=[_figure(report, say(code(metric.name)), metric, metric) for metric in metrics],
-        metrics_left_out=left_out(len(report.metrics), _MOST_METRICS, "metrics"),
-        slices=[
-            _figure(
-                report,
-                say(code(f"{part.field}={part.name}"), say(" on ", code(metric.name)) if several else ()),
-                part,
-                metric,
-            )
-            for part, metric in slices[:_MOST_SLICES]
-        ],
+        metrics=[_figure(report, *each) for each in metrics[:_MOST_METRICS]],
+        metrics_left_out=left_out(len(metrics), _MOST_METRICS, "metrics"),
+        slices=[_figure(report, *each) for each in slices[:_MOST_SLICES]],
         slices_in_view=_SLICES_IN_VIEW,
         slices_left_out=left_out(len(slices), _MOST_SLICES, "slices"),
         runs=[_runs(report)] if report.runs else [],

@@ -5,11 +5,15 @@ A matrix has a row for each run, oldest first, and a column for each case. NaN i
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from flipgate.results import Bools, Floats
+
+Counts = NDArray[np.uint8]
 
 LEAST_RUNS = 4
 LEAST_RUNS_AT_A_LEVEL = 2
@@ -26,6 +30,12 @@ _SLOPE_SHARE = 0.75
 _CLEARLY_BETTER_FIT = 10
 _EQUALLY_GOOD_FIT = 4
 """Both are differences in the sum of squared residuals, in units of the noise's variance."""
+
+
+def column_means(scores: Floats) -> Floats:
+    """NaN for a case with no score, without the warning that `np.nanmean` gives."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(scores, axis=0) / (~np.isnan(scores)).sum(axis=0))
 
 
 def run_levels(scores: Floats) -> Floats:
@@ -48,12 +58,12 @@ def run_levels(scores: Floats) -> Floats:
 
 def case_noise_in_level(scores: Floats) -> float:
     """The standard deviation that independent cases give a run's level, from a typical pair of neighbours."""
-    gaps = np.diff(scores, axis=0)
-    shared = ~np.isnan(gaps)
-    squares = np.where(shared, gaps, 0) ** 2
-    variances = squares.sum(axis=1) / (2 * np.maximum(shared.sum(axis=1), 1) ** 2)
-    # An outage spoils two pairs, which in a short history is most of them.
-    return math.sqrt(np.quantile(variances, 0.25, method="lower")) if len(variances) else 0.0
+    # A pair at a time, since a row stays in the processor's cache and the whole matrix does not.
+    gaps = (later - earlier for earlier, later in pairwise(scores))
+    shared = (each[~np.isnan(each)] for each in gaps)
+    variances = [each @ each / (2 * len(each) ** 2) for each in shared if len(each)]
+    # The lower quartile, since an outage spoils two pairs, which in a short history is most of them.
+    return math.sqrt(sorted(variances)[(len(variances) - 1) // 4]) if variances else 0.0
 
 
 def far_apart(levels: Floats, case_noise: float) -> float:
@@ -132,7 +142,6 @@ def locate_fall(levels: Floats, variance: float) -> Fall:
 
 def steadiness(scores: Floats) -> Floats:
     """A weight for each case, larger the less it moves. Steady cases show best where a fall was."""
-    gaps = np.diff(scores, axis=0)
-    variances = np.nansum(gaps**2, axis=0) / np.maximum((~np.isnan(gaps)).sum(axis=0), 1)
+    variances = np.nan_to_num(column_means(np.diff(scores, axis=0) ** 2))
     typical = variances.mean()
     return np.asarray(typical / (variances + typical)) if typical else np.ones(len(variances))

@@ -11,7 +11,7 @@ from scipy import special
 
 from flipgate.results import Bools, Floats, Ints
 from flipgate.stats.noise import DRIFT_USED_AT
-from flipgate.stats.trend import LEAST_RUNS_AT_A_LEVEL
+from flipgate.stats.trend import LEAST_RUNS_AT_A_LEVEL, Counts
 
 _UPHEAVAL = 3
 """Neighbours that differ this many times as much as is usual have a real change between them."""
@@ -32,7 +32,7 @@ class Neighbours:
     drift: float
 
 
-def measure_neighbours(scores: Floats, attempts: Floats, tolerance: float) -> Neighbours:
+def measure_neighbours(scores: Floats, attempts: Counts, tolerance: float) -> Neighbours:
     """`scores` are means of so many `attempts`. A case's variance is von Neumann's (1941), from its own neighbours."""
     gaps, spreads = _gaps(scores, attempts)
     compared = ~np.isnan(gaps)
@@ -62,12 +62,12 @@ def measure_neighbours(scores: Floats, attempts: Floats, tolerance: float) -> Ne
 
 def count_moves(scores: Floats, tolerance: float) -> tuple[Ints, Floats]:
     """For each case, how often its score differed from the one before, and by how much in all."""
-    distances = np.abs(_gaps(scores, np.ones_like(scores))[0])
+    distances = np.abs(_gaps(scores, np.ones(scores.shape, np.uint8))[0])
     moves = distances > tolerance
     return moves.sum(axis=0), np.where(moves, distances, 0).sum(axis=0)
 
 
-def _gaps(scores: Floats, attempts: Floats) -> tuple[Floats, Floats]:
+def _gaps(scores: Floats, attempts: Counts) -> tuple[Floats, Floats]:
     """Each score less the case's last one, and the variance of that in units of one attempt's."""
     runs = np.arange(len(scores))[:, None]
     last = np.maximum.accumulate(np.where(np.isnan(scores), 0, runs), axis=0)[:-1]

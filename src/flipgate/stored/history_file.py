@@ -27,7 +27,9 @@ MOST_SCORES = 100_000_000
 _DIGITS = 4
 _NO_SCORE = np.iinfo(np.int16).min
 _LARGEST_EXPONENT = 100
-_POWERS = 10.0 ** np.arange(_LARGEST_EXPONENT + 1)
+_EXPONENTS = np.arange(-_LARGEST_EXPONENT, _LARGEST_EXPONENT + 1)
+_FACTORS, _DIVISORS = 10.0 ** np.maximum(_EXPONENTS, 0), 10.0 ** np.maximum(-_EXPONENTS, 0)
+"""Dividing by a power of ten gives the float nearest to the decimal, which multiplying by its inverse does not."""
 _RESTORE = "Restore it from a copy, or delete it to start a new history."
 
 _Time = Annotated[datetime.datetime, Meta(tz=True)]
@@ -196,10 +198,10 @@ def _pack(scores: Floats) -> bytes:
 def _unpack(packed: bytes, repeats: int, cases: int) -> Floats:
     low_bytes, high_bytes, exponents = np.frombuffer(_inflate(packed, 3 * repeats * cases), np.int8).reshape(3, -1)
     digits = high_bytes.astype(np.int16) << 8 | low_bytes.view(np.uint8)
-    powers = _POWERS.take(np.abs(exponents), mode="clip")
-    # Dividing by a power of ten gives the float nearest to the decimal, which multiplying by its inverse does not.
-    values = np.where(exponents < 0, digits / powers, digits * powers)
-    return np.where(digits == _NO_SCORE, np.nan, values).reshape(repeats, cases)
+    places = np.clip(exponents, -_LARGEST_EXPONENT, _LARGEST_EXPONENT).astype(np.intp) + _LARGEST_EXPONENT
+    values = digits * _FACTORS[places] / _DIVISORS[places]
+    values[digits == _NO_SCORE] = np.nan
+    return np.asarray(values.reshape(repeats, cases))
 
 
 def _inflate(packed: bytes, size: int) -> bytes:

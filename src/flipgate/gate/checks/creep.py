@@ -64,5 +64,5 @@ def _remedy(creep: Creep) -> str:
     if creep.cause == "model":
         step = "Pin the earlier model, or adapt to the new one."
     else:
-        step = "Mend the cases that broke, which `flipgate history show` lists with their commits."
+        step = "Look at what changed there: `flipgate history show` lists each case that broke, with its commit."
     return f"{step} To accept the new level, set `creep_since` to {short_commit(creep.first_bad)} in the config."
