@@ -1,6 +1,7 @@
 """The floor from main's runs."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ def noise(runs, baseline=None):
 
 def test_it_is_half_the_mean_squared_difference_of_neighbours():
     scores = np.random.default_rng(0).normal(5, 1, (8, 50))
-    expected = [sum((a - b) ** 2 for a, b in zip(case[:-1], case[1:], strict=True)) / 2 / 7 for case in scores.T]
+    expected = [sum((a - b) ** 2 for a, b in pairwise(case)) / 2 / 7 for case in scores.T]
     assert noise(scores).variances == pytest.approx(expected)
 
 

@@ -53,7 +53,7 @@ def test_a_new_snapshot_is_told_from_a_commit():
         return [arm(row, setup={"served_model": ["ab"[run >= switch]]}) for run, row in enumerate(noisy(STEP))]
 
     assert creep(served(8)).cause == "model"
-    assert "the model snapshot changed from a to b" in shown(served(8)).findings[0].message
+    assert "model changed from a to b" in shown(served(8)).findings[0].message
     assert creep(served(4)).cause == "commit"
 
 

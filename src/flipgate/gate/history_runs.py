@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from flipgate.errors import ConfigError, InputError
-from flipgate.gate.groups import _tags
+from flipgate.gate.groups import tags_of
 from flipgate.gate.scale import choose_metrics
 from flipgate.history import MOST_REPEATS, Case, History, Run, RunScores
 from flipgate.phrases import clip, count
@@ -114,7 +114,7 @@ def _cases_of(results: Results, policy: Policy) -> list[Case]:
             id=name,
             content=content_key(digest) if digest else "",
             label="" if label == name else label,
-            slices={field: sorted(_tags(values[place])) for field, values in fields.items()},
+            slices={field: sorted(tags_of(values[place])) for field, values in fields.items()},
         )
         for place, (name, label, digest) in enumerate(zip(results.stable_ids, results.ids, digests, strict=True))
     ]

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from flipgate.gate.checks.words import setting
 from flipgate.gate.history_runs import date_of, gated_metrics
 from flipgate.gate.history_series import Series, columns_in, series_of
 from flipgate.gate.scale import scale_of
+from flipgate.gate.setups import differing
 from flipgate.gate.trend_creep import Decline, find_decline, scatter_in
 from flipgate.history import History, Run
 from flipgate.phrases import clip, some
@@ -27,8 +29,7 @@ MOST_SLICES = 200
 
 _EARLIEST_RUNS = 5
 _BAND = 1.96
-_MODELS = {"model": "model", "served_model": "model snapshot", "judge": "judge"}
-_SETTINGS = _MODELS | {"max_tokens": "answer budget"}
+_MODELS = ("model", "served_model", "judge")
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ def _line(course: Course, series: Series, alpha: float, whole: Series) -> dict[s
 def _creep(runs: Sequence[Run], series: Series, decline: Decline) -> Creep:
     fall = decline.fall
     changes = list(_setup_changes(runs))[fall.last_good + 1 : fall.first_bad + 1]
-    by_model = not fall.gradual and any(setting in _MODELS for change in changes for setting in change)
+    by_model = not fall.gradual and any(key in _MODELS for change in changes for key in change)
     return Creep(
         earlier=series.scale.shown(decline.earlier),
         later=series.scale.shown(decline.later),
@@ -189,11 +190,10 @@ def _setup_changes(runs: Sequence[Run]) -> Iterator[dict[str, str]]:
     """For each run, by setting, how it differs from the last sound run that named that setting."""
     known: dict[str, Sequence[str]] = {}
     for run in runs:
-        named = {} if run.broken else {setting: values for setting, values in run.setup.items() if values}
+        named = {} if run.broken else {key: values for key, values in run.setup.items() if values}
         yield {
-            setting: f"the {_SETTINGS.get(setting, setting)} changed from {some(known[setting])} to {some(values)}"
-            for setting, values in named.items()
-            if set(known.get(setting, values)) != set(values)
+            key: f"the {setting(key)} changed from {some(known[key])} to {some(named[key])}"
+            for key in differing(known, named)
         }
         known |= named
 

@@ -79,4 +79,4 @@ def _matters(series: Series, earlier: float, later: float, drops: Floats) -> boo
     drops = drops[np.abs(drops) > scale.tolerance]
     lopsided = drops.sum() > _LOPSIDED * math.sqrt((drops**2).sum())
     large = fall >= _LARGE_FALL * scale.span and drops.sum() >= _MANY_CASES * scale.span
-    return bool(lopsided or large) and fall >= in_score_units(scale.min_effect, scale.shown(earlier))
+    return bool(lopsided or large) and fall >= in_score_units(scale.effect, scale.shown(earlier))

@@ -112,7 +112,7 @@ def update_history(path: str | PathLike[str], change: Callable[[History], Histor
 
 @contextlib.contextmanager
 def _turn_in(folder: Path) -> Iterator[None]:
-    """Two updates at once take turns, or one would be lost. It is the folder that is locked, as the file is replaced."""
+    """Two updates at once take turns, or one would be lost. The folder is locked, as the file is replaced."""
     folder.mkdir(parents=True, exist_ok=True)
     if sys.platform == "win32":
         yield

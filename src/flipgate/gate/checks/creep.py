@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from flipgate.gate.checks.kind import Kind
-from flipgate.phrases import clip, count, level, p_value
+from flipgate.phrases import clip, count, level, p_is
 from flipgate.report import Finding
 from flipgate.trend import Creep, Line, MetricLine, SliceLine, Trend, TrendRun, short_commit
 
-CREEP = Kind("creep", "warn", reason="main has got worse over time")
+CREEP = Kind("creep", "warn", reason="main has got worse over time", remedy="See `flipgate history show`.")
 
 _MOST_SLICES = 5
 
@@ -21,7 +21,7 @@ def find(trend: Trend, *, on_main: bool) -> Iterator[Finding]:
         (metric, creep), others = crept[0], len(crept) - 1
         more = f", and on {count(others, 'more metric')}" if others else ""
         message = f"Before this change, main went {_span(metric, creep)} on {clip(metric.name)}{more}."
-        yield CREEP.finding(message, metric=metric.name, level="note", remedy="")
+        yield CREEP.finding(message, metric=metric.name, level="note")
 
 
 def _warnings(trend: Trend, metric: MetricLine) -> Iterator[Finding]:
@@ -31,7 +31,7 @@ def _warnings(trend: Trend, metric: MetricLine) -> Iterator[Finding]:
     for line, creep in sorted(crept, key=lambda pair: pair[1].p_value)[:_MOST_SLICES]:
         part = line if isinstance(line, SliceLine) else None
         where = f" in the slice {clip(part.name)}" if part else ""
-        what = f"Main went {_span(metric, creep)} on {clip(metric.name)}{where} (p = {p_value(creep.p_value)})."
+        what = f"Main went {_span(metric, creep)} on {clip(metric.name)}{where} ({p_is(creep.p_value)})."
         yield CREEP.finding(
             " ".join([what, _when(trend, creep), *trend.notes[:1]]),
             metric=metric.name,
@@ -52,7 +52,7 @@ def _when(trend: Trend, creep: Creep) -> str:
     changes = [f"At {short_commit(run.commit)} {run.setup_change}." for run in runs[1:] if run.setup_change]
     if creep.shape == "gradual":
         return " ".join([f"It was gradual, over {count(len(runs) - 1, 'run')} {between}.", *changes[:3]])
-    blame = ["So the model is the likelier cause than the code."] if creep.cause == "model" else []
+    blame = ["So a new model or snapshot is a likelier cause than the code."] if creep.cause == "model" else []
     return " ".join([f"It happened in one step, {between}.", *changes[:3], *blame])
 
 
