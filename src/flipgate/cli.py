@@ -6,6 +6,7 @@ from flipgate.commands.action import action
 from flipgate.commands.compare import compare
 from flipgate.commands.floor import floor
 from flipgate.commands.gitlab import gitlab
+from flipgate.commands.history import history
 from flipgate.commands.init import init
 from flipgate.commands.output import complain
 from flipgate.commands.plan import plan
@@ -35,7 +36,7 @@ class _Gate(click.Group):
 
 @click.group(
     cls=_Gate,
-    commands=[run, compare, floor, show, plan, init, gitlab, action],
+    commands=[run, compare, floor, history, show, plan, init, gitlab, action],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="flipgate")

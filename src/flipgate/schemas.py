@@ -1,6 +1,6 @@
-"""JSON Schemas for the config, the floor and the report, generated from their types.
+"""JSON Schemas for the config, the floor, the report and `history show`, generated from their types.
 
-`python -m flipgate.schemas FOLDER` writes all three.
+`python -m flipgate.schemas FOLDER` writes them all.
 """
 
 import json
@@ -12,14 +12,15 @@ import msgspec
 
 from flipgate.files import write_text
 from flipgate.floor import Floor
+from flipgate.history_report import HistoryReport
 from flipgate.policy import Policy
 from flipgate.report import Report
 
-TYPES: dict[str, type] = {"config": Policy, "floor": Floor, "report": Report}
+TYPES: dict[str, type] = {"config": Policy, "floor": Floor, "report": Report, "history": HistoryReport}
 
 
 def schema(name: str) -> dict[str, Any]:
-    """The schema of `config`, `floor` or `report`."""
+    """The schema of `config`, `floor`, `report` or `history`."""
     definitions = msgspec.json.schema(TYPES[name])["$defs"]
     root = definitions.pop(TYPES[name].__name__)
     if name == "report":
