@@ -24,7 +24,7 @@ harness_option = click.option(
 )
 
 
-@click.command(options_metavar="[OPTIONS] [--]")
+@click.command(options_metavar="[OPTIONS] [--]", context_settings={"allow_interspersed_args": False})
 @click.argument("words", metavar="[COMMAND]...", nargs=-1)
 @options.file("--base", metavar="REF", help="The commit to compare with. By default the merge base with main.")
 @options.file("--baseline", metavar="RESULTS", help="Stored results of the base, in place of its first run.")

@@ -1,0 +1,174 @@
+"""Each real harness, with no glue, against a model on the loopback interface. These are slow, so each has one test."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from tests.runner.loopback_model import HARD, serving
+from tests.runner.project import confirmed
+
+# The first six get worse. The next are what a careless pattern for one of those would match too.
+NAMES = ["a,b", "two  words", "f(x)+[1]*?|$", "naïve 'x' \"y\"", "sum.1", "ns:`id`;#", "a", "sumX1", "sum.10"]
+NAMES += [f"plain-{number}" for number in range(len(NAMES), 32)]
+CASES = [{"id": name, "question": f"{n} + 100", "answer": str(n + 100)} for n, name in enumerate(NAMES)]
+# Each arm has a case of its own, and the candidate's moves all the others by one place.
+BASES, CANDIDATES = CASES[:-1], [CASES[-1], *CASES[:-2]]
+
+OFFLINE = {
+    "PROMPTFOO_DISABLE_TELEMETRY": "1",
+    "PROMPTFOO_DISABLE_UPDATE": "1",
+    "PROMPTFOO_DISABLE_SHARING": "1",
+    "PROMPTFOO_DISABLE_REMOTE_GENERATION": "1",
+    "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
+    "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0",
+    "INSPECT_TELEMETRY": "",
+    "OTEL_SDK_DISABLED": "true",
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_OFFLINE": "1",
+    "HF_DATASETS_OFFLINE": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "NO_PROXY": "127.0.0.1",
+}
+
+APP = """
+import json, os, urllib.request
+
+CASES = json.load(open("cases.json"))
+
+def ask(question):
+    body = json.dumps({"messages": [{"role": "user", "content": open("prompt.txt").read() + question}]}).encode()
+    with urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body) as reply:
+        return json.load(reply)["choices"][0]["message"]["content"]
+"""
+PYTEST = """
+import pytest
+from app import CASES, ask
+
+class TestSums:
+    @pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
+    def test_sum(self, case):
+        assert ask(case["question"]) == case["answer"]
+"""
+DEEPEVAL = """
+import pytest
+from app import CASES, ask
+from deepeval import assert_test
+from deepeval.metrics import ExactMatchMetric
+from deepeval.test_case import LLMTestCase
+
+@pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
+def test_sum(case):
+    answer = ask(case["question"])
+    test = LLMTestCase(input=case["question"], actual_output=answer, expected_output=case["answer"])
+    assert_test(test, [ExactMatchMetric()])
+"""
+INSPECT = """
+from app import CASES
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import match
+from inspect_ai.solver import generate, system_message
+
+def sums(cases):
+    samples = [Sample(case["question"], target=case["answer"], id=case["id"]) for case in cases]
+    return Task(samples, solver=[system_message(open("prompt.txt").read()), generate()], scorer=match())
+
+@task
+def first():
+    return sums(case for case in CASES if not case["id"].startswith("plain-2"))
+
+@task
+def second():
+    return sums(case for case in CASES if case["id"].startswith("plain-2"))
+"""
+
+
+def for_pytest(prompt, cases, url):
+    files = {"evals/v1.0/test_sums.py": PYTEST}
+    return files, ["env", "PYTHONPATH=.", sys.executable, "-m", "pytest", "evals", "-x", "--junitxml", "mine.xml"]
+
+
+def for_deepeval(prompt, cases, url):
+    return {"test_sums.py": DEEPEVAL}, ["deepeval", "test", "run", "test_sums.py", "--use-cache"]
+
+
+def for_inspect(prompt, cases, url):
+    return {"sums.py": INSPECT}, ["inspect eval sums.py --model openai-api/openai/$MODEL --cache --limit 99 | cat"]
+
+
+def for_promptfoo(prompt, cases, url):
+    config = {
+        "prompts": [prompt + "{{question}}"],
+        "providers": [{"id": "openai:chat:made-up", "config": {"apiBaseUrl": url}}],
+        "tests": [
+            {
+                "description": case["id"],
+                "vars": {"question": case["question"]},
+                "assert": [{"type": "equals", "value": case["answer"]}],
+            }
+            for case in cases
+        ],
+    }
+    return {"promptfooconfig.json": json.dumps(config)}, None
+
+
+def for_lm_eval(prompt, cases, url):
+    task = {
+        "task": "sums",
+        "dataset_path": "json",
+        "dataset_kwargs": {"data_files": {"test": "cases.json"}},
+        "test_split": "test",
+        "output_type": "generate_until",
+        "doc_to_text": prompt + "{{question}}",
+        "doc_to_target": "answer",
+        "metric_list": [{"metric": "exact_match"}],
+    }
+    model = ["--model", "local-chat-completions", "--model_args", f"model=made-up,base_url={url}/chat/completions"]
+    options = ["--include_path", "tasks", "--tasks", "sums", "--apply_chat_template", "--limit", "99", "-c", "cache"]
+    return {"tasks/sums.yaml": json.dumps(task)}, ["lm_eval", *model, *options]
+
+
+def needing(program, project, *marks):
+    missing = pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}: see `make test-harnesses`")
+    return pytest.param(project, id=program, marks=[missing, *marks])
+
+
+@pytest.mark.parametrize(
+    "project_of",
+    [
+        pytest.param(for_pytest, id="pytest"),
+        needing("inspect", for_inspect),
+        needing("promptfoo", for_promptfoo),
+        needing("deepeval", for_deepeval, pytest.mark.harnesses),
+        needing("lm_eval", for_lm_eval, pytest.mark.harnesses),
+    ],
+)
+def test_a_drop_is_confirmed_on_just_the_cases_that_moved(repository, monkeypatch, tmp_path, project_of):
+    with serving() as model:
+        homes = {name: str(tmp_path / name) for name in ("PROMPTFOO_CONFIG_DIR", "HF_HOME", "XDG_DATA_HOME")}
+        api = {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "none", "MODEL": "made-up"}
+        for name, value in (OFFLINE | homes | api).items():
+            monkeypatch.setenv(name, value)
+        for save, prompt, cases in (
+            (repository.commit, "Add with care: ", BASES),
+            (repository.write, "Add quickly: ", CANDIDATES),
+        ):
+            files, command = project_of(prompt, cases, model.url)
+            save({**files, "app.py": APP, "prompt.txt": prompt, "cases.json": json.dumps(cases)})
+        report = repository.report(*(["--", *command] if command else ["--harness", "promptfoo"]))
+
+    assert (report["verdict"], report["rounds"]["decided_by"]) == ("block", "rounds")
+    assert len(confirmed(report)) == len(HARD)
+    attempts = [made["attempts"] for made in report["rounds"]["rounds"]]
+    assert max(attempts) > 1
+    # The model's own count shows that no cache answered, and that no other case was paid for twice.
+    assert model.asked == {
+        (rushed, CASES.index(case)): 1 + sum(attempts) * (CASES.index(case) in HARD)
+        for rushed, cases in ((False, BASES), (True, CANDIDATES))
+        for case in cases
+    }
+    if project_of in (for_inspect, for_promptfoo):
+        assert len(list((repository.root / "flipgate-run/rounds").glob("*/candidate/*"))) == len(attempts)
+    repository.assert_nothing_is_left()
