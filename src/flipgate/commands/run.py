@@ -9,6 +9,7 @@ import click
 
 from flipgate import api
 from flipgate.commands import options
+from flipgate.commands.gitlab import config_from_option, run_on_gitlab
 from flipgate.commands.judging import Judging, judging_options
 from flipgate.runner.evals import run_once
 from flipgate.runner.harnesses import HARNESSES
@@ -46,8 +47,17 @@ harness_option = click.option(
     help="The longest that one call of the command may take.",
 )
 @click.option("--dry-run", is_flag=True, help="Print the commands and the cap, and run nothing.")
+@click.option(
+    "--host",
+    type=click.Choice(["gitlab"]),
+    help="In a job of GitLab CI: look up the base, its config, its results and the history, and leave the verdict to"
+    " `flipgate gitlab --run`.",
+)
+@config_from_option
 @judging_options
-def run(words: tuple[str, ...], no_base: bool, dry_run: bool, **given: Any) -> None:
+def run(
+    words: tuple[str, ...], no_base: bool, dry_run: bool, host: str | None, config_from: str | None, **given: Any
+) -> None:
     """Run the eval on the working tree and on its base, and confirm a drop before it blocks.
 
     COMMAND makes one attempt at each case. It is a known harness, or writes its results into the folder that
@@ -59,6 +69,10 @@ def run(words: tuple[str, ...], no_base: bool, dry_run: bool, **given: Any) -> N
     """
     if no_base and (flag := next(filter(given.get, ("base", "baseline", *_REPORTS)), None)):
         raise click.UsageError(f"--no-base judges nothing, so it cannot take --{flag}.")
+    if host and (no_base or dry_run or any(given[name] is not None for name in ("base", "max_extra", "timeout"))):
+        raise click.UsageError("--host takes none of --base, --no-base, --dry-run, --max-extra and --timeout.")
+    if config_from and not host:
+        raise click.UsageError("--config-from needs --host.")
     job = Job(
         command=from_words(words),
         folder=given.pop("output") or RUN_FOLDER,
@@ -68,7 +82,9 @@ def run(words: tuple[str, ...], no_base: bool, dry_run: bool, **given: Any) -> N
     )
     judging = Judging(given, results=[None if job.baseline is None else str(job.baseline)])
     refuse_reports_in(job.folder, given)
-    if dry_run:
+    if host:
+        run_on_gitlab(job, given, judging, config_from)
+    elif dry_run:
         judging.outputs.tell(preview(job, load_settings(**judging.keywords), with_base=not no_base))
     elif no_base:
         stored = run_once(job, load_settings(**judging.keywords))
