@@ -3,6 +3,8 @@
 import datetime
 
 from flipgate.context import Origin, Override
+from flipgate.explanation import Answers, Attempt
+from flipgate.fresh import Attempts, RoundCost, RoundsSummary, Tally
 from flipgate.report import (
     Arm,
     Cases,
@@ -19,6 +21,7 @@ from flipgate.report import (
     StoredFloor,
     Table,
 )
+from flipgate.trend import Creep, MetricLine, Trend, TrendRun
 
 NOW = datetime.datetime(2026, 3, 2, 12, tzinfo=datetime.UTC)
 FLOOR = Noise(source="stored", churn=11, sigma=3.32, limit=9.95)
@@ -88,7 +91,52 @@ def an_arm(source="candidate.jsonl", **fields):
 
 
 def a_finding(code="regression", level="block", **fields):
-    return Finding(**{"code": code, "level": level, "metric": "score", "message": f"The facts of {code}."} | fields)
+    words = {"message": f"The facts of {code}.", "reason": "the reason for it", "remedy": "Do something about it."}
+    where = {"metric": "score", "slice_field": "topic" if fields.get("slice") else None}
+    return Finding(**{"code": code, "level": level} | where | words | fields)
+
+
+def answers(before, after, given="The question", **fields):
+    """A case that passed with one answer and failed with the other."""
+    attempts = {"baseline_attempts": (Attempt((1, 1), before),), "candidate_attempts": (Attempt((0, 0), after),)}
+    return Answers(given, before, after, **attempts | fields)
+
+
+def a_tally(case, base, candidate, outcome, attempts=6):
+    arms = {"baseline": Attempts(attempts, base), "candidate": Attempts(attempts, candidate)}
+    return Tally(id=case, metric="score", outcome=outcome, **arms)
+
+
+def rounds_of(*tallies, **fields):
+    made = [RoundCost(step="confirm", cases=len(tallies), attempts=n, calls=2 * n * len(tallies)) for n in (1, 2, 3)]
+    calls = sum(each.calls for each in made)
+    cost = {"rounds": made, "calls": calls, "extra_runs": calls / 500, "max_extra": 8}
+    return RoundsSummary(**cost | {"tallies": list(tallies)} | fields)
+
+
+def a_trend(values, creep=None, name="score", strips=(), setup_change=None):
+    """Any change of set-up comes with the fourth run."""
+    runs = [
+        TrendRun(
+            commit=f"c{run:06}" + "0" * 33,
+            date=NOW - datetime.timedelta(days=len(values) - run),
+            cases=500,
+            broken="half of its cases are missing" if value is None else None,
+            setup_change=setup_change if run == 3 else None,
+        )
+        for run, value in enumerate(values)
+    ]
+    scale = {"kind": "pass-fail", "direction": "higher", "unit_range": True, "gated": True}
+    band = 0.012 if len(values) >= 4 else None
+    line = MetricLine(name=name, cases=500, values=values, level=values[0], band=band, creep=creep, **scale)
+    return Trend(runs=runs, metrics=[line], moved=list(strips))
+
+
+def a_creep(**fields):
+    commits = {"last_good": "c000002" + "0" * 33, "first_bad": "c000003" + "0" * 33}
+    return Creep(
+        **{"earlier": 0.91, "later": 0.84, "p_value": 1e-4, "shape": "step", "cause": "commit"} | commits | fields
+    )
 
 
 def a_report(*findings, **fields):

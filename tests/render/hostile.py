@@ -5,8 +5,21 @@ import datetime
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from flipgate.explanation import Difference, Trait
 from flipgate.report import Moved, Recheck, Rechecked, StoredFloor
-from tests.render.helpers import ORIGIN, OVERRIDE, RUNS, a_finding, a_metric, a_report, a_slice, an_arm
+from tests.render.helpers import (
+    ORIGIN,
+    OVERRIDE,
+    RUNS,
+    a_finding,
+    a_metric,
+    a_report,
+    a_slice,
+    a_tally,
+    a_trend,
+    an_arm,
+    rounds_of,
+)
 
 FRAGMENTS = [
     *"`|\\*_~$<>[]()!#&:@/-+=.,'\" \n\r\t\x00\x1b\x85\u2028\u202e\ud800é語😀a1",
@@ -23,12 +36,17 @@ def report_full_of(text, code="slice-regression", overridden=False):
     metric = a_metric(
         text,
         slices=[a_slice(text, field=text), a_slice("other")],
-        moved=[Moved(text, "worse", 1, 0, "steady", True, (text,)), Moved(text + "2", "better", 0, 1, "flaky")],
+        moved=[
+            Moved(text, "worse", 1, 0, "steady", True, (text,), (text,)),
+            Moved(text + "2", "better", 0, 1, "flaky"),
+        ],
         runs=RUNS,
         recheck=Rechecked(paired=9, worse=3, better=1, drop=2, p_value=0.04, p_adjusted=0.04, outcome="undecided"),
     )
     arm = an_arm(text, format=text, setup={"model": [text]}, notes=[text])
-    lead = a_finding(code, metric=text, slice=text if code == "slice-regression" else None, message=text)
+    part = text if code == "slice-regression" else None
+    lead = a_finding(code, metric=text, slice=part, slice_field=part, message=text)
+    counts = {"ids": [text], "worse": 9, "held": 90, "held_with_trait": 0}
     return a_report(
         replace(lead, level="warn", lifted=True) if overridden else lead,
         a_finding("cases-added", "warn", metric=text, message=text, ids=[text] * 6),
@@ -37,6 +55,10 @@ def report_full_of(text, code="slice-regression", overridden=False):
         baseline=arm,
         candidate=arm,
         cluster_by=text,
+        traits=[Trait(kind=kind, name=text, metric=text, slice=text, **counts) for kind in ("tag", "assertion")],
+        differences=[Difference(text, [text], [text + "2"])],
+        rounds=rounds_of(replace(a_tally(text, 6, 0, "confirmed"), metric=text), reason=text),
+        trend=a_trend([0.9] * 5, name=text, setup_change=text),
         recheck=Recheck(advised=True, applied=True),
         origin=replace(ORIGIN, url=ORIGIN.url + text),
         floor=StoredFloor(created=datetime.date(2026, 1, 1), age_days=60, runs=2, tags={text: text}),
@@ -47,7 +69,7 @@ def report_full_of(text, code="slice-regression", overridden=False):
 
 def crowded_report(name, metrics, slices, cases, runs, findings):
     """Many of everything, each called `name` and a number."""
-    moved = [Moved(f"{name}{i}", "worse", 1, 0, "steady", True, (name,) * 5) for i in range(cases)]
+    moved = [Moved(f"{name}{i}", "worse", 1, 0, "steady", True, (name,) * 5, ("topic",) * 5) for i in range(cases)]
     repeats = replace(RUNS, baseline=replace(RUNS.baseline, rates=[0.8] * runs))
     parts = [a_slice(f"{name}{i}") for i in range(slices)]
     arm = an_arm(name, notes=[f"{name}{i}" for i in range(findings)], setup={"model": [name] * 9})

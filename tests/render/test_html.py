@@ -2,8 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from flipgate.render.text import printable
-from flipgate.report import Answers, Moved, Noise
-from tests.render.helpers import RUNS, a_finding, a_metric, a_report, a_slice
+from flipgate.report import Moved, Noise
+from tests.render.helpers import RUNS, a_finding, a_metric, a_report, a_slice, answers
 from tests.render.hostile import FRAGMENTS, crowded_report, report_full_of
 
 MARKUP = "</script></title><!--<script><img src=x.png onerror=alert(1)>\"'&amp;{{ 1 }}"
@@ -14,12 +14,12 @@ def ids(page):
 
 
 def with_answers(before, after):
-    return a_report(a_finding(), answers={"case_00": Answers("The question", before, after)})
+    return a_report(a_finding(), answers={"case_00": answers(before, after)})
 
 
 def panes(page):
-    page.wait_for_selector(".answers")
-    return page.locator(".answers pre").all_text_contents()
+    page.wait_for_selector(".opened")
+    return page.locator(".opened pre").all_text_contents()
 
 
 def middle(locator):
@@ -29,9 +29,9 @@ def middle(locator):
 
 def test_markup_in_names_and_answers_stays_text(show):
     answer = MARKUP + "".join(FRAGMENTS).replace("\ud800", "")
-    page = show(replace(report_full_of(MARKUP), answers={MARKUP: Answers(answer, answer + " a", "b " + answer)}))
+    page = show(replace(report_full_of(MARKUP), answers={MARKUP: answers(answer + " a", "b " + answer, answer)}))
     assert panes(page) == [answer, answer + " a", "b " + answer]
-    assert ids(page) == [MARKUP]
+    assert ids(page) == [MARKUP, MARKUP + "2"]
     assert MARKUP in page.title()
     assert MARKUP in page.locator("h1").text_content()
     assert page.locator("img, b b").count() == 0
@@ -40,11 +40,10 @@ def test_markup_in_names_and_answers_stays_text(show):
 
 def test_ids_that_mean_something_to_javascript_or_hide_letters(show):
     names = ["__proto__", "constructor", "a\u202eb\n\ud800"]
-    metric = a_metric(moved=[Moved(name, "worse", 1, 0, "unknown", slices=(name,)) for name in names])
-    page = show(a_report(metrics=[metric], answers={"__proto__": Answers(None, "x", "y")}))
+    metric = a_metric(moved=[Moved(name, "worse", 1, 0, "unknown", False, (name,), (name,)) for name in names])
+    page = show(a_report(metrics=[metric], answers={"__proto__": answers("x", "y", None)}))
     assert ids(page) == [printable(name) for name in names]
     assert panes(page) == ["x", "y"]
-    assert page.locator("details.case").count() == 1
 
 
 def test_the_policy_allows_only_the_pages_own_style_and_script(show):
@@ -75,30 +74,30 @@ def test_each_metric_slice_and_run_is_drawn(show):
 
 def test_search_filters_and_pages(show):
     page = show(with_answers("Paris", "Lyon"))
-    assert ids(page) == [f"case_{i:02}" for i in range(25)]
+    assert ids(page) == [f"case_{i:02}" for i in range(20)]
     for _ in range(3):
         page.click("#next")
-    assert ids(page) == [f"case_{i}" for i in range(75, 80)]
+    assert ids(page) == [f"case_{i}" for i in range(60, 80)]
     page.select_option("#change", "better")
     assert ids(page) == [f"case_{i}" for i in range(62, 80)]
     page.select_option("#change", "worse")
-    page.select_option("#mark", label="Known flaky")
+    page.select_option("#show", "flaky")
     assert ids(page) == ["case_60", "case_61"]
-    page.select_option("#mark", "")
+    page.select_option("#show", "")
     page.fill("#search", "LYON")
     assert ids(page) == ["case_00"]
     page.fill("#search", "nowhere")
-    assert page.locator("#count").text_content() == "No case matches."
+    assert page.locator("#cases").text_content().startswith("No case matches.")
 
 
-def test_a_slice_regression_opens_on_that_slice_and_metric(show):
+def test_a_slice_regression_opens_on_its_metric_with_its_cases_first(show):
     moved = [
-        Moved("out", "worse", 1, 0, "steady", slices=("other",)),
-        Moved("in", "worse", 1, 0, "steady", slices=("billing",)),
+        Moved("out", "worse", 1, 0, "steady", slices=("other",), slice_fields=("topic",)),
+        Moved("in", "worse", 1, 0, "steady", slices=("billing",), slice_fields=("topic",)),
     ]
     metrics = [a_metric(), a_metric("tone", moved=moved, slices=[a_slice("billing"), a_slice("other")])]
     page = show(a_report(a_finding("slice-regression", metric="tone", slice="billing"), metrics=metrics))
-    assert ids(page) == ["in"]
+    assert ids(page) == ["in", "out"]
     page.select_option("#metric", label="score")
     assert ids(page)[0] == "case_00"
 
@@ -122,13 +121,13 @@ def test_a_slice_regression_opens_on_that_slice_and_metric(show):
 )
 def test_differences_are_marked(show, before, after, removed, added):
     page = show(with_answers(before, after))
-    assert panes(page) == ["The question", before or "Empty", after]
+    assert panes(page) == ["The question", before or "Empty answer", after]
     assert page.locator("del").all_text_contents() == removed
     assert page.locator("ins").all_text_contents() == added
 
 
 def test_the_keyboard_alone_reaches_an_answer(show):
-    page = show(a_report(a_finding(), answers={f"case_{i:02}": Answers(None, "yes", f"no {i}") for i in range(80)}))
+    page = show(a_report(a_finding(), answers={f"case_{i:02}": answers("yes", f"no {i}") for i in range(80)}))
     page.keyboard.press("Tab")
     page.keyboard.type("case_3")
     for _ in range(10):
@@ -141,7 +140,7 @@ def test_the_keyboard_alone_reaches_an_answer(show):
 
 def test_only_one_page_of_many_cases_is_drawn(show):
     page = show(a_report(a_finding(), metrics=[a_metric(worse=100_000, better=0, paired=200_000)]))
-    assert page.locator("#count").text_content() == "1–25 of 100,000 that moved"
+    assert page.locator("#count").text_content() == "1–20 of 100,000 cases"
     assert page.locator("*").count() < 1000
     page.fill("#search", "case_99999")
     assert ids(page) == ["case_99999"]
@@ -169,7 +168,7 @@ CONTRASTS = """() => {
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_text_has_enough_contrast(show, scheme):
-    page = show(replace(report_full_of("x"), answers={"x": Answers("q", "a b", "a c")}), color_scheme=scheme)
+    page = show(replace(report_full_of("x"), answers={"x": answers("a b", "a c")}), color_scheme=scheme)
     panes(page)
     background, weakest = page.evaluate(CONTRASTS)
     assert (background > 0.5) == (scheme == "light")
@@ -185,8 +184,10 @@ def test_only_a_finding_fills_its_dot(show, forced_colors):
 
 
 def test_no_baseline_and_no_moves_still_make_a_page(show):
-    page = show(a_report(a_finding("no-baseline", metric=None), metrics=[], baseline=None))
-    assert page.locator("h1").text_content() == "Blocked: there is no baseline to compare with"
+    page = show(
+        a_report(a_finding("no-baseline", metric=None, reason="there is no baseline"), metrics=[], baseline=None)
+    )
+    assert page.locator("h1").text_content() == "Blocked: there is no baseline"
     assert page.get_by_text("candidate.jsonl").is_visible()
     still = a_metric(worse=0, better=0, floor=Noise(), interval=(0, 0))
     assert show(a_report(metrics=[still])).get_by_text("No case moved.", exact=True).is_visible()

@@ -13,8 +13,21 @@ from flipgate.policy import Code
 from flipgate.render.html import render_html
 from flipgate.render.markdown import COMMENT_LIMIT, render_markdown
 from flipgate.render.terminal import render_terminal
-from flipgate.report import Answers, Cases, Moved, Noise, PerArm, Recheck, Rechecked
-from tests.render.helpers import NOW, ORIGIN, OVERRIDE, RUNS, a_finding, a_metric, a_report, a_slice, an_arm
+from flipgate.report import Cases, Moved, Noise, PerArm, Recheck, Rechecked
+from tests.render.helpers import (
+    NOW,
+    ORIGIN,
+    OVERRIDE,
+    RUNS,
+    a_finding,
+    a_metric,
+    a_report,
+    a_slice,
+    a_tally,
+    an_arm,
+    answers,
+    rounds_of,
+)
 
 LABEL = "flipgate-override"
 QUIET = a_metric(worse=9, better=6)
@@ -48,15 +61,15 @@ HEADLINES = {
         a_finding(metric="tone"), metrics=[QUIET, a_metric("tone", 30, 2)]
     ),
     "Blocked: the candidate lacks 15 cases of the baseline": a_report(
-        a_finding("cases-removed", ids=list("abcdefghijklmno")), metrics=[QUIET]
+        a_finding("cases-removed", reason="the candidate lacks 15 cases of the baseline"), metrics=[QUIET]
     ),
     "Blocked: the candidate lacks the metric tone": a_report(a_finding("metric-removed", metric="tone")),
-    "Blocked: 1 critical case failed": a_report(a_finding("critical-failed", ids=["a"])),
+    "Blocked: 1 critical case failed": a_report(a_finding("critical-failed", reason="1 critical case failed")),
     "Blocked: there is no baseline to compare with": a_report(
-        a_finding("no-baseline", metric=None), metrics=[], baseline=None
+        a_finding("no-baseline", metric=None, reason="there is no baseline to compare with"), metrics=[], baseline=None
     ),
-    "Blocked: 9 cases got worse and 6 better, and the recheck confirmed it": a_report(
-        a_finding(), **rechecked("confirmed")
+    "Blocked: 1 case got worse, and the recheck confirmed it": a_report(
+        a_finding(), rounds=rounds_of(a_tally("case_03", 3, 0, "confirmed", 3)), **rechecked("confirmed")
     ),
     "Warning: maintainer overrode a block: 62 cases got worse and 18 better": overridden(),
     "Warning: a possible regression, as 9 cases got worse and 6 better": a_report(
@@ -69,7 +82,9 @@ HEADLINES = {
     "Passed: the recheck did not confirm a drop": a_report(
         a_finding("possible-regression", "note"), **rechecked("cleared")
     ),
-    "Passed: 62 cases got worse and 18 better, which the config allows": a_report(a_finding(level="note")),
+    "Passed: 62 cases got worse and 18 better, which the config allows": a_report(
+        a_finding(level="note", lowered=True)
+    ),
 }
 
 
@@ -85,7 +100,7 @@ def test_the_first_line_is_the_verdict_and_its_real_reason(headline):
 def test_every_finding_can_lead_in_words_and_is_shown_once_with_its_code(code):
     text = said(a_report(a_finding(code)))
     assert " " in text.split("\n")[0].removeprefix("Blocked: ")
-    facts = "score −8.8 pts (p = 8.1e-07)." if code == "regression" else f"The facts of {code}."
+    facts = "score −8.8 pts." if code == "regression" else f"The facts of {code}."
     assert text.count(f"Block {code}: {facts}") == 1
 
 
@@ -94,7 +109,7 @@ def test_many_regressions_leave_a_warning_in_view():
     findings = [a_finding("slice-regression", slice=part.name) for part in slices]
     report = a_report(a_finding(), *findings, a_finding("truncation", "warn"), metrics=[a_metric(slices=slices)])
     view = render_markdown(report).split("<details>")[0]
-    assert "`s3` −19.0 pts (p = 8.1e-07) and 5 more." in view
+    assert "`s3` −19.0 pts and 5 more." in view
     assert "The facts of truncation" in view
 
 
@@ -109,7 +124,7 @@ def test_a_block_that_the_noise_did_not_decide_is_not_shown_as_within_it(report)
 
 
 def test_a_drop_beyond_the_noise_that_passes_says_why():
-    assert "cannot tell this change from chance (p = 0.61)" in said(a_report(metrics=[a_metric(worse=40, better=25)]))
+    assert "A change of this size could be chance" in said(a_report(metrics=[a_metric(worse=40, better=25)]))
     assert "under the config's min_effect" in said(a_report())
     assert "chance" not in said(a_report(metrics=[QUIET]))
 
@@ -124,7 +139,7 @@ def test_graded_scores_have_just_the_figures_that_differ(before, after, row):
 
 
 def test_only_a_block_with_a_label_says_how_to_override():
-    how = f"have someone with write access add the label {LABEL}, then re-run this job"
+    how = f"have someone with write access add the label {LABEL}, then run this job again"
     assert how in said(a_report(a_finding(), override_label=LABEL))
     for report in [
         a_report(a_finding()),
@@ -174,9 +189,9 @@ def test_nothing_paired_makes_no_claim_about_size():
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({}, "about these cases, not other traffic."),
-        ({"claim": "traffic"}, "about traffic like these cases."),
-        ({"cluster_by": "user"}, "about traffic like these cases, clustered by user."),
+        ({}, "about these cases, not other inputs."),
+        ({"claim": "traffic"}, "about all inputs like these cases."),
+        ({"cluster_by": "user"}, "about all inputs like these cases, clustered by user."),
         ({"reduce": "majority"}, "by each case's majority vote."),
         ({"origin": ORIGIN}, "commit 4f2a9c1, 5 hours old, 2 commits before the base"),
         ({"origin": replace(ORIGIN, created=NOW - datetime.timedelta(days=3), commits_back=0)}, "3 days old ("),
@@ -198,7 +213,7 @@ def test_unscored_cases_are_counted_for_each_arm():
 
 
 def test_model_text_is_in_the_html_alone():
-    report = a_report(a_finding(), answers={"case_00": Answers("SECRET", "SECRET", "SECRET")})
+    report = a_report(a_finding(), answers={"case_00": answers("SECRET", "SECRET", "SECRET")})
     assert "SECRET" not in render_markdown(report) + render_terminal(report)
     assert "SECRET" in render_html(report)
 

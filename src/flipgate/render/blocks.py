@@ -7,6 +7,8 @@ from typing import Literal
 from flipgate.phrases import clip
 
 Tone = Literal["plain", "good", "warn", "bad"]
+TONES: dict[str, Tone] = {"block": "bad", "warn": "warn", "pass": "good", "note": "plain"}
+"""Of verdicts and levels."""
 LONGEST_NAME = 120
 
 
@@ -127,7 +129,7 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Room:
+class Limits:
     """How many of each thing a report may list."""
 
     cases: int

@@ -1,46 +1,21 @@
-"""Where the HTML report's marks go. Positions are percentages of a chart's width, so that charts fit any screen."""
+"""Where the marks of the HTML report's charts go: each change against the noise, and each run."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from flipgate.phrases import p_value
+from flipgate.phrases import count
 from flipgate.render import details, figures, tables
+from flipgate.render.axis import Axis, Ticks
 from flipgate.render.blocks import Span, Text, say
-from flipgate.report import Change, Metric, RunRates, Runs, Slice
+from flipgate.render.focus import was_rerun
+from flipgate.report import Change, Metric, Report, RunRates, Runs, Slice
 
-_MARGIN = 6
-_MOST_TICKS = 6
-_DOT_WIDTH = 2.5
-_DOT_LANES = (50, 28, 72)
-
-
-@dataclass(frozen=True)
-class Scale:
-    low: float
-    high: float
-
-    @classmethod
-    def around(cls, values: Iterable[float]) -> "Scale":
-        finite = [value for value in values if math.isfinite(value)]
-        low, high = min(finite, default=0), max(finite, default=0)
-        if high - low > max(1e-9 * abs(high), 1e-300):
-            return cls(low, high)
-        return cls(low - (abs(low) or 1) / 100, high + (abs(high) or 1) / 100)
-
-    def at(self, value: float) -> float:
-        share = (value - self.low) / (self.high - self.low)
-        return round(min(100.0, max(0.0, _MARGIN + (100 - 2 * _MARGIN) * share)), 2)
-
-    def ticks(self, label: Callable[[float], str]) -> list[tuple[float, str]]:
-        """At multiples of 1, 2 or 5 times a power of ten."""
-        span = self.high - self.low
-        if not math.isfinite(span):
-            return []
-        power = 10.0 ** math.floor(math.log10(span / _MOST_TICKS))
-        step = next(power * n for n in (1, 2, 5, 10, 20) if span / (power * n) < _MOST_TICKS)
-        values = (n * step for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1))
-        return [(self.at(value), label(value)) for value in values]
+_DOT_WIDTH = 3.2
+"""Percent of the narrowest chart."""
+_LANE_PIXELS = 10
+_MOST_STACKED = 10
 
 
 @dataclass(frozen=True)
@@ -51,12 +26,21 @@ class Effect:
     counts: str
     delta: str
     range: str
-    p: str
+    chance: str
     outcome: Span
     description: str
     dot: float | None
     interval: tuple[float, float] | None
     band: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: int
+    """Pixels from the middle line."""
+    rate: str
+    runs: int
 
 
 @dataclass(frozen=True)
@@ -66,8 +50,16 @@ class Dots:
     arm: str
     summary: str
     mean: float
-    dots: list[tuple[float, int, str]]
-    """Across, down, and the run's rate in words."""
+    dots: list[Dot]
+    height: int
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    words: str
+    length: float
+    is_noise: bool
 
 
 @dataclass(frozen=True)
@@ -75,30 +67,34 @@ class Chart:
     metric: Metric
     title: Text
     zero: float
-    ticks: list[tuple[float, str]]
+    ticks: Ticks
     effects: list[Effect]
-    run_ticks: list[tuple[float, str]]
+    shift: list[Bar]
+    """For a `behaviour-shift`, which the change in the mean does not show."""
+    run_ticks: Ticks
     runs: list[Dots]
-    standard_error: str
 
 
-def chart(metric: Metric, found: tables.Outcomes, most: int) -> Chart:
+def chart(report: Report, metric: Metric, most: int) -> Chart:
     """With at most `most` slices, and as many runs of each arm."""
+    found = tables.outcomes(report)
     rows = [(say("All cases"), metric, metric), *details.slice_rows(metric, found, most)]
     # The interval of a slice with a handful of cases would squash the rest, so it may run off the edge.
     sized = [change for _, _, change in rows if not isinstance(change, Slice) or change.tested]
-    scale = Scale.around([0, *(change.delta or 0 for _, _, change in rows), *(x for c in sized for x in _reach(c))])
+    axis = Axis.around([0, *(change.delta or 0 for _, _, change in rows), *(x for c in sized for x in _reach(c))])
     factor = 100 if metric.unit_range else 1
     run_ticks, runs = _runs(metric, metric.runs, most) if metric.runs else ([], [])
+    shifted = any((each.code, each.metric) == ("behaviour-shift", metric.name) for each in report.findings)
+    rerun = was_rerun(report, metric)
     return Chart(
         metric=metric,
         title=tables.metric_label(metric),
-        zero=scale.at(0),
-        ticks=scale.ticks(lambda value: f"{value * factor:+,g}".replace("-", "−", value < 0) if value else "0"),
-        effects=[_effect(label, metric, change, scale, found) for label, _, change in rows],
+        zero=axis.at(0),
+        ticks=axis.ticks(lambda value: f"{value * factor:+,g}".replace("-", "−", value < 0) if value else "0"),
+        effects=[_effect(label, metric, change, axis, found, rerun=rerun) for label, _, change in rows],
+        shift=_shift(metric) if shifted else [],
         run_ticks=run_ticks,
         runs=runs,
-        standard_error=tables.standard_error(metric),
     )
 
 
@@ -107,43 +103,56 @@ def _reach(change: Change) -> Sequence[float]:
     return (-noise, noise, *(change.interval or ()))
 
 
-def _effect(label: Text, metric: Metric, change: Change, scale: Scale, found: tables.Outcomes) -> Effect:
+def _effect(label: Text, metric: Metric, change: Change, axis: Axis, found: tables.Outcomes, *, rerun: bool) -> Effect:
     noise = figures.noise(change)
     delta, interval = figures.delta(change, metric), figures.interval(change, metric)
     band = "no noise floor" if noise is None else f"noise ±{figures.size(noise, metric)}{figures.unit(metric)}"
+    chance = "" if rerun else tables.by_chance(metric, change)
     return Effect(
         label=label,
         counts=f"{change.worse:,} worse, {change.better:,} better of {change.paired:,}",
         delta=delta,
         range=figures.levels(change, metric),
-        p=_p(metric, change),
+        chance="could well be chance" if chance == "often" else chance and f"by chance: {chance}",
         outcome=tables.outcome(found, metric, change),
         description=f"Change {delta}, 95% interval {interval}, {band}",
-        dot=None if change.delta is None else scale.at(change.delta),
-        interval=(scale.at(change.interval[0]), scale.at(change.interval[1])) if change.interval else None,
-        band=(scale.at(-noise), scale.at(noise)) if noise else None,
+        dot=None if change.delta is None else axis.at(change.delta),
+        interval=(axis.at(change.interval[0]), axis.at(change.interval[1])) if change.interval else None,
+        band=(axis.at(-noise), axis.at(noise)) if noise else None,
     )
 
 
-def _p(metric: Metric, change: Change) -> str:
-    if change is metric and metric.recheck:
-        return f"recheck p {p_value(metric.recheck.p_adjusted)}"
-    return f"adj. p {p}" if (p := tables.regression_p(metric, change)) else ""
+def _shift(metric: Metric) -> list[Bar]:
+    sizes = {"Moved in this change": float(metric.worse + metric.better)}
+    if metric.floor.churn is not None:
+        sizes["Move between two identical runs"] = metric.floor.churn
+    longest = max(*sizes.values(), 1)
+    return [
+        Bar(label, count(size, "case"), round(100 * size / longest, 2), is_noise=position > 0)
+        for position, (label, size) in enumerate(sizes.items())
+    ]
 
 
-def _runs(metric: Metric, runs: Runs, most: int) -> tuple[list[tuple[float, str]], list[Dots]]:
-    scale = Scale.around([*runs.baseline.rates, *runs.candidate.rates])
-    ticks = scale.ticks(lambda value: f"{value * 100:g}%" if metric.unit_range else f"{value:,g}")
+def _runs(metric: Metric, runs: Runs, most: int) -> tuple[Ticks, list[Dots]]:
+    axis = Axis.around([*runs.baseline.rates, *runs.candidate.rates])
     arms = {"Baseline": runs.baseline, "Candidate": runs.candidate}
-    return ticks, [_dots(name, arm, metric, scale, most) for name, arm in arms.items()]
+    return axis.levels(metric.unit_range), [_dots(name, arm, metric, axis, most) for name, arm in arms.items()]
 
 
-def _dots(name: str, arm: RunRates, metric: Metric, scale: Scale, most: int) -> Dots:
-    dots: list[tuple[float, int, str]] = []
-    lane = 0
-    for rate in sorted(filter(math.isfinite, arm.rates[:most])):
-        # Runs with nearly the same rate take turns in three lanes, so that none hides another.
-        lane = lane + 1 if dots and scale.at(rate) - dots[-1][0] < _DOT_WIDTH else 0
-        dots.append((scale.at(rate), _DOT_LANES[lane % len(_DOT_LANES)], figures.level(rate, metric)))
-    sd = "" if arm.sd is None else f", sd {figures.size(arm.sd, metric)}{figures.unit(metric)}"
-    return Dots(name, f"mean {figures.level(arm.mean, metric)}{sd}", scale.at(arm.mean), dots)
+def _dots(name: str, arm: RunRates, metric: Metric, axis: Axis, most: int) -> Dots:
+    """Runs with nearly the same rate are stacked, so that none hides another. Too many for that are one counted dot."""
+    dots: list[Dot] = []
+    for rate, runs in sorted(Counter(filter(math.isfinite, arm.rates[:most])).items()):
+        for each in [runs] if runs > _MOST_STACKED else [1] * runs:
+            x = axis.at(rate)
+            dots.append(Dot(x, _free_lane(dots, x), figures.level(rate, metric), each))
+    height = 2 * max([_LANE_PIXELS, *(abs(dot.y) for dot in dots)]) + 2 * _LANE_PIXELS
+    summary = f"{count(len(arm.rates), 'run')}, mean {figures.level(arm.mean, metric)}"
+    return Dots(name, summary, axis.at(arm.mean), dots, height)
+
+
+def _free_lane(dots: Sequence[Dot], x: float) -> int:
+    """The nearest to the middle line, above or below it."""
+    taken = {dot.y for dot in dots if x - dot.x < _DOT_WIDTH}
+    lanes = (side * step * _LANE_PIXELS for step in range(len(taken) + 1) for side in (-1, 1))
+    return next(lane for lane in lanes if lane not in taken)

@@ -45,10 +45,15 @@ def noise(change: Change) -> float | None:
     return change.floor.limit / change.paired if change.paired and change.floor.source != "none" else None
 
 
+def churn(metric: Metric) -> float | None:
+    """How many cases differ between two single runs. That is no yardstick for the means of repeats."""
+    return None if metric.runs else metric.floor.churn
+
+
 def scores(before: float, after: float, metric: Metric) -> tuple[str, str]:
     """One case's mean over its attempts in each arm, to as many figures as it takes to tell them apart."""
     if metric.kind == "pass-fail":
-        if metric.table is None:
+        if metric.table is None or not {before, after} <= {0, 1}:
             return f"{before:.0%}", f"{after:.0%}"
         words = ("fail", "pass") if metric.direction == "higher" else ("0", "1")
         return words[bool(before)], words[bool(after)]
@@ -58,6 +63,13 @@ def scores(before: float, after: float, metric: Metric) -> tuple[str, str]:
             break
         shown = f"{before:,.{digits}g}", f"{after:,.{digits}g}"
     return shown
+
+
+def how_often(p_value: float) -> str:
+    """A p-value for a reader who knows no statistics."""
+    if p_value > 0.2:
+        return "often"
+    return "under 1 in 1,000" if p_value < 0.001 else f"1 in {float(f'{1 / p_value:.2g}'):,.0f}"
 
 
 def age(then: datetime.datetime | None, now: datetime.datetime) -> str:

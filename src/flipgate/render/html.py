@@ -1,114 +1,83 @@
 """The HTML report: one file that loads nothing."""
 
-import base64
-import functools
-import hashlib
-from collections.abc import Sequence
-from importlib import resources
-from typing import Any
+from flipgate.render import charts, details, findings, headline, layout, rounds, tables, trend, why, wording
+from flipgate.render.blocks import Block, Limits, Section, left_out, plain
+from flipgate.render.document import render_document
+from flipgate.render.focus import Focus, find_focus
+from flipgate.render.page_data import page_data
+from flipgate.render.trend_chart import TrendChart, trend_chart
+from flipgate.report import Report
 
-import jinja2
-
-from flipgate.render import charts, details, figures, findings, layout, tables, wording
-from flipgate.render.blocks import Room, left_out, plain
-from flipgate.render.text import COMMAND, printable
-from flipgate.report import Metric, Report
-
-_ROOM = Room(cases=1000, rows=200, findings=200, case_lists=30, message=4000)
+_LIMITS = Limits(cases=1000, rows=200, findings=200, case_lists=30, message=4000)
 _MOST_CHARTS = 30
+_SCRIPTS = [
+    "diff.js",
+    "text.js",
+    "strip.js",
+    "prompts.js",
+    "rows.js",
+    "address.js",
+    "one_case.js",
+    "list.js",
+    "controls.js",
+]
+"""Each uses only those before it."""
 
 
 def render_html(report: Report) -> str:
-    """Shows `report.answers` when they are set."""
-    focus = wording.find_focus(report)
+    """Shows `report.answers` and `report.quotes` when they are set."""
+    focus = find_focus(report)
     metrics = details.by_interest(report, focus)
     paired = [metric for metric in metrics if metric.paired]
-    found = tables.outcomes(report)
-    flagged = {name for name, _ in found}
-    reason = wording.reason(report, focus)
-    style, script = _asset("report.css"), _asset("diff.js") + _asset("cases.js")
+    flagged = {name for name, _, _ in tables.outcomes(report)}
+    reason = headline.reason(report, focus)
+    warnings, all_findings = _findings(report, focus)
     sections = [
-        details.named_cases(report, _ROOM),
-        details.recheck(report, _ROOM),
-        details.runs(report, focus, _ROOM),
-        details.statistics(report, focus, _ROOM, shown=()),
-        details.inputs(report, _ROOM),
+        all_findings,
+        details.named_cases(report, _LIMITS),
+        rounds.section(report, _LIMITS),
+        details.runs(report, focus, _LIMITS),
+        details.statistics(report, focus, _LIMITS, shown=()),
+        details.inputs(report, _LIMITS),
     ]
-    return _template().render(
+    return render_document(
+        "report.html.j2",
+        styles=["report.css"],
+        scripts=_SCRIPTS,
+        data=page_data(report, focus, metrics),
         report=report,
-        verdict=wording.VERDICTS[report.verdict],
+        verdict=headline.VERDICTS[report.verdict],
         reason=reason,
         title=plain(reason),
-        opening=layout.opening(report, focus, _ROOM),
-        findings=findings.listed(findings.lines(report, layout.remaining_findings(report, focus), _ROOM), _ROOM),
-        charts=[charts.chart(metric, found, _ROOM.rows) for metric in paired[:_MOST_CHARTS]],
+        what_happened=layout.what_happened(report, focus, _LIMITS),
+        traits_title=why.traits_title(report) if report.traits else (),
+        traits=[why.trait_line(trait) for trait in report.traits],
+        what_to_do=layout.what_to_do(report, focus),
+        warnings=warnings,
+        differences=[why.difference(each) for each in report.differences],
+        something_broke=report.verdict != "pass" and focus.code != "baseline-moved",
+        was_rerun=focus.was_rerun,
+        charts=[charts.chart(report, metric, _LIMITS.rows) for metric in paired[:_MOST_CHARTS]],
         charts_in_view=max(1, sum(m is focus.metric or m.name in flagged for m in paired)),
         charts_left_out=left_out(len(paired), _MOST_CHARTS, "metrics"),
-        cases=_cases(report, metrics, focus),
+        trend_summary=trend.summary(report, focus),
+        trend_chart=_trend_chart(report, focus),
         sections=[section for section in sections if section.blocks],
         provenance=wording.provenance(report),
-        style=style,
-        script=script,
-        policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
-        "base-uri 'none'; form-action 'none'",
     )
 
 
-def _cases(report: Report, metrics: Sequence[Metric], focus: wording.Focus) -> dict[str, Any]:
-    """What cases.js draws. Names are never keys, since some mean something to a JavaScript object."""
-    answers = report.answers or {}
-    return {
-        "metrics": [_moved(metric) for metric in metrics if metric.moved],
-        "answers": [(printable(case), text.input, text.baseline, text.candidate) for case, text in answers.items()],
-        "slice": printable(focus.slice.name) if focus.slice else None,
-    }
+def _findings(report: Report, focus: Focus) -> tuple[list[Block], Section]:
+    """In view, the warnings that the headline does not cover. Folded, every finding with its whole message."""
+    others = [f for f in layout.remaining_findings(report, focus) if f.level != "note" and f is not focus.finding]
+    in_view = findings.lines(report, others, _LIMITS)[: layout.FINDINGS_IN_VIEW]
+    every = [findings.line(finding, _LIMITS) for finding in report.findings]
+    return findings.listed(in_view, _LIMITS), Section(f"Findings ({len(every):,})", findings.listed(every, _LIMITS))
 
 
-def _moved(metric: Metric) -> dict[str, Any]:
-    scores = functools.cache(lambda before, after: figures.scores(before, after, metric))
-    slices = sorted({name for case in metric.moved for name in case.slices})
-    position = {name: i for i, name in enumerate(slices)}
-    places = functools.cache(lambda names: tuple(position[name] for name in names))
-    return {
-        "name": printable(metric.name),
-        "slices": [printable(name) for name in slices],
-        # Tuples, since the garbage collector would keep scanning a million lists.
-        "rows": [
-            (
-                printable(case.id),
-                case.change,
-                *scores(case.baseline, case.candidate),
-                case.history,
-                int(case.same_answer),
-                places(case.slices),
-            )
-            for case in metric.moved
-        ],
-    }
-
-
-def _asset(name: str) -> str:
-    return (resources.files(__package__) / "page" / name).read_text(encoding="utf-8")
-
-
-def _digest(text: str) -> str:
-    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
-
-
-@functools.cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {
-        "printable": printable,
-        "commands": COMMAND.split,
-        "kind": lambda piece: type(piece).__name__,
-    }
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "check_circular": False}
-    return environment.get_template("report.html.j2")
+def _trend_chart(report: Report, focus: Focus) -> TrendChart | None:
+    line = trend.line_to_show(report, focus)
+    if line is None or report.trend is None:
+        return None
+    candidate = next((metric.candidate for metric in report.metrics if metric.name == line.name), None)
+    return trend_chart(report.trend.runs, line, line.unit_range, candidate)

@@ -1,44 +1,49 @@
-"""What a report shows and in what order, within a given room."""
+"""What a report shows and in what order, within given limits."""
+
+from collections.abc import Sequence
 
 from flipgate.phrases import amount, count
-from flipgate.render import details, figures, findings, tables, wording
-from flipgate.render.blocks import Block, Gauge, Paragraph, Room, Section, Strong, say
-from flipgate.render.wording import Focus
+from flipgate.render import cases, details, figures, findings, rounds, tables, trend, why, wording
+from flipgate.render.blocks import Block, Gauge, Limits, Paragraph, Section, Strong, Text, say
+from flipgate.render.focus import Focus
 from flipgate.report import Finding, Report
 
 FINDINGS_IN_VIEW = 4
+CONFIRMED_IN_VIEW = 5
 
 
-def opening(report: Report, focus: Focus, room: Room) -> list[Block]:
-    """What follows the headline: why, how large, and what to do."""
-    blocks: list[Block] = [Paragraph(findings.line(f, room)) for f in _explained_first(report, focus)]
-    if size := wording.size(report, focus):
-        blocks.append(Paragraph(size))
-    if step := wording.next_step(report, focus):
-        blocks.append(Paragraph(say(Strong("Next:"), " ", step)))
-    return blocks
+def what_happened(report: Report, focus: Focus, limits: Limits) -> list[Block]:
+    """What follows the headline: why, how large, and what fresh attempts made of it."""
+    lines = [findings.line(finding, limits) for finding in _explained_first(report, focus)]
+    return paragraphs(*lines, wording.size(report, focus), rounds.summary(report, focus, limits))
+
+
+def what_to_do(report: Report, focus: Focus) -> list[Block]:
+    step = wording.next_step(report, focus)
+    return paragraphs(say(Strong("Next:"), " ", step)) if step else []
+
+
+def paragraphs(*texts: Text) -> list[Block]:
+    return [Paragraph(text) for text in texts if text]
 
 
 def _explained_first(report: Report, focus: Focus) -> list[Finding]:
     """The headline's own finding, unless the size of the change says it all, and why an override failed."""
     refusals = [f for f in report.findings if f.code == "override-refused" and f is not focus.finding][:1]
-    lead = focus.finding
-    if lead and (lead.code == "behaviour-shift" or focus.is_confirmed or not focus.is_about_the_change):
-        return [lead, *refusals]
+    if focus.finding and (focus.code == "behaviour-shift" or not focus.is_about_the_change):
+        return [focus.finding, *refusals]
     return refusals
 
 
 def _gauge(focus: Focus) -> list[Block]:
     metric, change = focus.metric, focus.change
     # Beside a block for missing rows, a gauge of the rows that are left would only reassure.
-    if metric is None or change is None or not focus.is_about_the_change or focus.is_confirmed:
+    if metric is None or change is None or not focus.is_about_the_change or focus.was_rerun:
         return []
-    if focus.finding and focus.finding.code == "behaviour-shift":
-        # The churn is between two single runs, so it is no yardstick for the means of repeats.
-        if metric.runs or not change.floor.churn:
-            return []
-        cases = [("moved", change.worse + change.better), ("noise", change.floor.churn)]
-        return [Gauge([(name, size, count(size, "case")) for name, size in cases])]
+    if focus.code == "behaviour-shift":
+        churn = figures.churn(metric)
+        moved = [("moved", change.worse + change.better), ("noise", churn or 0)]
+        return [Gauge([(name, size, count(size, "case")) for name, size in moved])] if churn else []
     noise = figures.noise(change)
     if not noise or not change.delta:
         return []
@@ -51,32 +56,55 @@ def remaining_findings(report: Report, focus: Focus) -> list[Finding]:
     return [finding for finding in report.findings if id(finding) not in explained]
 
 
-def in_view(report: Report, focus: Focus, room: Room) -> tuple[list[Block], Section]:
+def in_view(
+    report: Report, focus: Focus, limits: Limits, cases_in_view: Sequence[Block] = ()
+) -> tuple[list[Block], Section]:
     """What stands below the headline, and the findings that it has no room for."""
     rest = remaining_findings(report, focus)
-    serious = findings.lines(report, [f for f in rest if f.level != "note"], room)
-    notes = findings.lines(report, [f for f in rest if f.level == "note"], room)
+    serious = findings.lines(report, [f for f in rest if f.level != "note"], limits)
+    notes = findings.lines(report, [f for f in rest if f.level == "note"], limits)
     shown, folded = serious[:FINDINGS_IN_VIEW], serious[FINDINGS_IN_VIEW:] + notes
     title = "More findings" if len(folded) > len(notes) else "Notes"
-    view = [*opening(report, focus, room), *_gauge(focus), *_small_table(report, focus), *findings.listed(shown, room)]
-    return view, Section(f"{title} ({len(folded):,})", findings.listed(folded, room))
+    view = [
+        *what_happened(report, focus, limits),
+        *why.traits(report),
+        *why.what_changed(report),
+        *what_to_do(report, focus),
+        *_gauge(focus),
+        *(cases_in_view if focus.was_rerun else _small_table(report, focus)),
+        *findings.listed(shown, limits),
+        *paragraphs(trend.summary(report, focus)),
+    ]
+    return view, Section(f"{title} ({len(folded):,})", findings.listed(folded, limits))
 
 
-def lay_out(report: Report, focus: Focus, room: Room) -> tuple[list[Block], list[Section]]:
+def lay_out(report: Report, focus: Focus, limits: Limits) -> tuple[list[Block], list[Section]]:
     """What is in view below the headline, and what is folded."""
-    view, more_findings = in_view(report, focus, room)
+    view, more_findings = in_view(report, focus, limits, _confirmed_cases(report, focus))
     sections = [
         more_findings,
-        details.moved_cases(report, focus, room),
-        details.named_cases(report, room),
-        details.recheck(report, room),
-        details.metrics(report, focus, room),
-        details.slices(report, focus, room),
-        details.runs(report, focus, room),
-        details.statistics(report, focus, room, shown=view),
-        details.inputs(report, room),
+        details.moved_cases(report, focus, limits),
+        details.named_cases(report, limits),
+        rounds.section(report, limits),
+        details.metrics(report, focus, limits),
+        details.slices(report, focus, limits),
+        details.runs(report, focus, limits),
+        details.statistics(report, focus, limits, shown=view),
+        details.inputs(report, limits),
     ]
     return view, [section for section in sections if section.blocks]
+
+
+def _confirmed_cases(report: Report, focus: Focus) -> list[Block]:
+    """After fresh attempts, these take the place of the first look's counts."""
+    if focus.metric is None or report.verdict == "pass":
+        return []
+    lists = cases.case_lists(report, focus, focus.metric)
+    shown = lists.confirmed[:CONFIRMED_IN_VIEW]
+    title = (
+        "Confirmed" if len(shown) == len(lists.confirmed) else f"Confirmed: {len(shown)} of {len(lists.confirmed):,}"
+    )
+    return [cases.table(lists, shown, title)] if shown else []
 
 
 def _small_table(report: Report, focus: Focus) -> list[Block]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from flipgate.floor import Floor
 from flipgate.phrases import clip
-from flipgate.render import gfm, layout, wording
-from flipgate.render.blocks import Block, Page, Paragraph, Room, Section, Span, Strong, Text, code, say
+from flipgate.render import gfm, headline, layout, wording
+from flipgate.render.blocks import Block, Limits, Page, Paragraph, Section, Span, Strong, Text, code, say
 from flipgate.render.floor import floor_page
+from flipgate.render.focus import find_focus
 from flipgate.report import Report
 
 SUMMARY_LIMIT = 1_000_000
@@ -14,11 +15,11 @@ SUMMARY_LIMIT = 1_000_000
 COMMENT_LIMIT = 60_000
 """Bytes. GitHub refuses a comment of over 65,536 characters, and the marker needs some."""
 
-_SUMMARY_ROOM = Room(cases=100, rows=40, findings=40, case_lists=5, message=2000)
-_COMMENT_ROOMS = (
-    Room(cases=20, rows=12, findings=12, case_lists=3, message=1000),
-    Room(cases=8, rows=6, findings=6, case_lists=1, message=500),
-    Room(cases=2, rows=2, findings=4, case_lists=1, message=200),
+_SUMMARY_LIMITS = Limits(cases=100, rows=40, findings=40, case_lists=5, message=2000)
+_COMMENT_LIMITS = (
+    Limits(cases=20, rows=12, findings=12, case_lists=3, message=1000),
+    Limits(cases=8, rows=6, findings=6, case_lists=1, message=500),
+    Limits(cases=2, rows=2, findings=4, case_lists=1, message=200),
 )
 _MOST_NOTICES = 5
 _CUT = "The rest is left out for lack of room. The JSON report has all."
@@ -28,19 +29,19 @@ def render_markdown(
     report: Report, *, limit: int = SUMMARY_LIMIT, name: str | None = None, notices: Sequence[str] = ()
 ) -> str:
     """At most `limit` bytes of UTF-8. `name` is the suite, and `notices` are the publisher's own remarks."""
-    drafts = _drafts(report, (_SUMMARY_ROOM,) * (limit > COMMENT_LIMIT) + _COMMENT_ROOMS, name, notices)
+    drafts = _drafts(report, (_SUMMARY_LIMITS,) * (limit > COMMENT_LIMIT) + _COMMENT_LIMITS, name, notices)
     return next((draft for draft in drafts if len(draft.encode()) <= limit), "")
 
 
-def _drafts(report: Report, rooms: Sequence[Room], name: str | None, notices: Sequence[str]) -> Iterator[str]:
+def _drafts(report: Report, tiers: Sequence[Limits], name: str | None, notices: Sequence[str]) -> Iterator[str]:
     """Ever shorter reports. Each is whole, so no cut can leave markup open."""
-    focus = wording.find_focus(report)
-    verdict = wording.VERDICTS[report.verdict]
-    heading = _heading(verdict, name, say(": ", wording.reason(report, focus)))
+    focus = find_focus(report)
+    verdict = headline.VERDICTS[report.verdict]
+    heading = _heading(verdict, name, say(": ", headline.reason(report, focus)))
     footer = Paragraph(wording.provenance(report), quiet=True)
-    for room in rooms:
-        view, sections = layout.lay_out(report, focus, room)
-        view += [Paragraph(say(Strong("Notice:"), " ", clip(text, room.message))) for text in notices[:_MOST_NOTICES]]
+    for limits in tiers:
+        view, sections = layout.lay_out(report, focus, limits)
+        view += [Paragraph(say(Strong("Notice:"), " ", clip(text, limits.message))) for text in notices[:_MOST_NOTICES]]
         yield _document(heading, [*view, *sections, footer])
     for kept in range(len(view), -1, -1):
         yield _document(heading, [*view[:kept], Paragraph(say(_CUT))])

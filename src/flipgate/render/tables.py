@@ -4,25 +4,31 @@ from collections.abc import Sequence
 
 from flipgate.phrases import amount, number, p_value, some
 from flipgate.render import figures
-from flipgate.render.blocks import Code, Grid, Span, Strong, Text, code, grid, join, say
-from flipgate.render.wording import ABOUT_THE_CHANGE, TONES
-from flipgate.report import Arm, Change, Finding, Metric, Moved, PerArm, Report, RunRates, Slice, Table
+from flipgate.render.blocks import TONES, Code, Grid, Span, Strong, Text, code, grid, join, say
+from flipgate.render.focus import ABOUT_THE_CHANGE
+from flipgate.report import Arm, Change, Finding, Metric, PerArm, Report, RunRates, Slice, Table
 
-Outcomes = dict[tuple[str | None, str | None], Finding]
+Outcomes = dict[tuple[str | None, str | None, str | None], Finding]
+"""The most serious finding on each metric and slice, by the metric's name and the slice's field and name."""
 
 _CHANGE_COLUMNS = (">Mean", ">Change", ">Noise", ">Worse", ">Better")
 
 
 def outcomes(report: Report) -> Outcomes:
-    """The most serious finding on each metric and slice, by their names."""
     telling = (f for f in reversed(report.findings) if f.level != "note" or f.code in ABOUT_THE_CHANGE)
-    return {(finding.metric, finding.slice): finding for finding in telling}
+    return {(finding.metric, finding.slice_field, finding.slice): finding for finding in telling}
 
 
-def regression_p(metric: Metric, change: Change) -> str:
-    """Empty where nothing was tested, or where things got better and a p near 1 would only puzzle."""
+def finding_on(found: Outcomes, metric: Metric, change: Change) -> Finding | None:
+    return found.get(
+        (metric.name, change.field, change.name) if isinstance(change, Slice) else (metric.name, None, None)
+    )
+
+
+def by_chance(metric: Metric, change: Change) -> str:
+    """How often chance alone gives such a drop. Empty where nothing was tested, or nothing dropped."""
     tested = change.tested if isinstance(change, Slice) else metric.gated
-    return p_value(change.p_adjusted) if tested and change.drop > 0 else ""
+    return figures.how_often(change.p_adjusted) if tested and change.drop > 0 else ""
 
 
 def outcome(found: Outcomes, metric: Metric, change: Change) -> Span:
@@ -30,7 +36,7 @@ def outcome(found: Outcomes, metric: Metric, change: Change) -> Span:
         return "not gated"
     if isinstance(change, Slice) and not change.tested:
         return "too small"
-    finding = found.get((metric.name, change.name if isinstance(change, Slice) else None))
+    finding = finding_on(found, metric, change)
     if finding is None:
         return ""
     tone = "good" if finding.code == "improvement" else TONES[finding.level]
@@ -49,9 +55,18 @@ def metric_label(metric: Metric) -> Text:
     return say(code(metric.name), " (lower is better)" if metric.direction == "lower" else "")
 
 
+def on_metric(report: Report, metric: Metric) -> Text:
+    """Empty where there is only one."""
+    return say(" on ", code(metric.name)) if len(report.metrics) > 1 else ()
+
+
+def slice_name(metric: Metric, field: str, name: str) -> str:
+    """With its field, where there are several."""
+    return f"{field}={name}" if metric.slices and metric.slices[0].field != metric.slices[-1].field else name
+
+
 def slice_label(part: Slice, metric: Metric) -> Text:
-    several_fields = metric.slices[0].field != metric.slices[-1].field
-    return say(code(f"{part.field}={part.name}" if several_fields else part.name))
+    return say(code(slice_name(metric, part.field, part.name)))
 
 
 def metrics(shown: Sequence[Metric], found: Outcomes) -> Grid:
@@ -67,9 +82,9 @@ def metrics(shown: Sequence[Metric], found: Outcomes) -> Grid:
 
 def slices(rows: Sequence[tuple[Text, Metric, Change]], found: Outcomes) -> Grid:
     return grid(
-        ["Slice", ">Cases", *_CHANGE_COLUMNS, ">Adj. p", "Result"],
+        ["Slice", ">Cases", *_CHANGE_COLUMNS, ">By chance", "Result"],
         (
-            [label, f"{part.paired:,}", *_change_cells(m, part), regression_p(m, part), outcome(found, m, part)]
+            [label, f"{part.paired:,}", *_change_cells(m, part), by_chance(m, part), outcome(found, m, part)]
             for label, m, part in rows
         ),
     )
@@ -88,7 +103,7 @@ def _change_cells(metric: Metric, change: Change) -> list[str]:
 
 def statistics(metrics: Sequence[Metric]) -> Grid:
     return grid(
-        ["Metric", ">95% interval", ">p", ">Adj. p", ">McNemar p", ">Detectable", ">Churn", ">Unscored"],
+        ["Metric", ">95% interval", ">p", ">Adjusted p", ">McNemar p", ">Detectable", ">Churn", ">Unscored"],
         (
             [
                 code(m.name),
@@ -105,9 +120,19 @@ def statistics(metrics: Sequence[Metric]) -> Grid:
     )
 
 
+def slice_statistics(metric: Metric, parts: Sequence[Slice]) -> Grid:
+    return grid(
+        ["Slice", ">95% interval", ">p", ">Adjusted p"],
+        (
+            [slice_label(part, metric), figures.interval(part, metric), p_value(part.p_value), p_value(part.p_adjusted)]
+            for part in parts
+        ),
+    )
+
+
 def rechecks(metrics: Sequence[Metric]) -> Grid:
     return grid(
-        ["Metric", ">Cases rerun", ">Worse", ">Better", ">p", ">Adj. p", "Outcome"],
+        ["Metric", ">Cases rerun", ">Worse", ">Better", ">p", ">Adjusted p", "Outcome"],
         (
             [
                 code(metric.name),
@@ -145,34 +170,14 @@ def standard_error(metric: Metric) -> str:
     return f"The means are {gap} apart, with a standard error of {error}."
 
 
-def cases(metric: Metric, moved: Sequence[Moved], title: str) -> Grid:
-    return grid(
-        [title, ">Baseline", ">Candidate", "Slices", "Notes"],
-        (
-            [
-                code(case.id),
-                *figures.scores(case.baseline, case.candidate, metric),
-                _names(case.slices, 3),
-                _case_notes(case),
-            ]
-            for case in moved
-        ),
-    )
-
-
-def _case_notes(case: Moved) -> Text:
-    history = {"steady": "steady until now", "flaky": "known flaky", "unknown": ""}[case.history]
-    return join([history, "identical answer" if case.same_answer else ""], ", ")
-
-
-def _names(names: Sequence[str], most: int) -> Text:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return say(join([code(name) for name in names[:most]], ", "), more)
+def names(every: Sequence[str], most: int) -> Text:
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return say(join([code(name) for name in every[:most]], ", "), more)
 
 
 def named_cases(finding: Finding, most: int) -> Text:
     return say(
-        Code(finding.code), say(" on ", code(finding.metric)) if finding.metric else "", ": ", _names(finding.ids, most)
+        Code(finding.code), say(" on ", code(finding.metric)) if finding.metric else "", ": ", names(finding.ids, most)
     )
 
 
@@ -192,4 +197,4 @@ def inputs(arms: dict[str, Arm]) -> Grid:
 
 
 def setup(arm: Arm) -> Text:
-    return join([say(key.replace("_", " ")[:40], " ", _names(values, 3)) for key, values in arm.setup.items()], "; ")
+    return join([say(key.replace("_", " ")[:40], " ", names(values, 3)) for key, values in arm.setup.items()], "; ")

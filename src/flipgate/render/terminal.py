@@ -4,26 +4,28 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from flipgate.render import brief, layout, wording
+from flipgate.render import brief, headline, layout
 from flipgate.render.blocks import (
+    TONES,
     Block,
     Bullets,
     Code,
     Gauge,
     Grid,
+    Limits,
     Link,
     Page,
     Paragraph,
-    Room,
     Strong,
     Text,
     Tone,
     say,
 )
+from flipgate.render.focus import find_focus
 from flipgate.render.text import printable
 from flipgate.report import Report
 
-_ROOM = Room(cases=5, rows=8, findings=12, case_lists=1, message=1000)
+_LIMITS = Limits(cases=5, rows=8, findings=12, case_lists=1, message=1000)
 _SCREEN = 40
 """Lines. The verdict of a longer report has scrolled away, so it is said again at the end."""
 _BOLD, _DIM, _CYAN = "1", "2", "36"
@@ -36,13 +38,13 @@ Line = list[Piece]
 
 def render_terminal(report: Report, *, colour: bool = False, width: int = 100) -> str:
     """Prose and tables wrap at `width`. Ids never do, so that they can be copied."""
-    focus = wording.find_focus(report)
-    view, more_findings = layout.in_view(report, focus, _ROOM)
-    sections = [section for section in (more_findings, *brief.sections(report, focus, _ROOM)) if section.blocks]
-    verdict = Strong(f"{wording.VERDICTS[report.verdict]}:", wording.TONES[report.verdict])
-    heading = say(verdict, " ", wording.reason(report, focus))
+    focus = find_focus(report)
+    view, more_findings = layout.in_view(report, focus, _LIMITS)
+    sections = [section for section in (more_findings, *brief.sections(report, focus, _LIMITS)) if section.blocks]
+    verdict = Strong(f"{headline.VERDICTS[report.verdict]}:", TONES[report.verdict])
+    heading = say(verdict, " ", headline.reason(report, focus))
     lines = [*_lines(Page(heading, view, sections), width), []]
-    lines += [line for block in brief.small_print(report, focus, _ROOM) for line in _block(block, "", width)]
+    lines += [line for block in brief.small_print(report, focus, _LIMITS) for line in _block(block, "", width)]
     if len(lines) > _SCREEN:
         lines += [[], *_wrap(_pieces(heading, _BOLD), "", width)]
     return "".join(_paint(line, colour) + "\n" for line in lines)

@@ -1,166 +1,10 @@
-"""The first ten seconds of every report: the verdict and its reason, the size of the change, and what to do."""
+"""What follows a report's headline: the size of the change, what to do, and the small print."""
 
-from dataclasses import dataclass
-
-from flipgate.phrases import amount, count, p_value
-from flipgate.policy import Code as FindingCode
-from flipgate.render import figures
-from flipgate.render.blocks import Code, Link, Text, Tone, code, join, say
-from flipgate.report import Change, Finding, Metric, Report, Slice, Verdict
-
-VERDICTS: dict[Verdict, str] = {"block": "Blocked", "warn": "Warning", "pass": "Passed"}
-TONES: dict[str, Tone] = {"block": "bad", "warn": "warn", "pass": "good", "note": "plain"}
-
-ABOUT_THE_CHANGE = {"regression", "slice-regression", "possible-regression", "behaviour-shift", "improvement"}
-"""Findings that the size of the change explains. Any other needs its own message beside the headline."""
-
-_BLOCKS_BY_DEFAULT = {"regression", "slice-regression", "incomplete", "metric-removed", "critical-failed"}
-
-_REASONS: dict[FindingCode, str] = {
-    "incomplete": "the results are incomplete",
-    "no-baseline": "there is no baseline to compare with",
-    "overridden": "a block was overridden",
-    "blocked-earlier": "this commit was blocked on an earlier run",
-    "truncation": "more answers hit the length limit",
-    "noisier": "the candidate is noisier than the floor",
-    "underpowered": "this comparison could miss a large regression",
-    "floor-stale": "the noise floor is out of date",
-    "setup-changed": "the baseline and the candidate were set up differently",
-    "unscored": "some cases have no score",
-    "override-refused": "the override label does not count",
-    "policy-changed": "this change edits the gate's own settings",
-    "metric-added": "a metric is new, so it is not gated yet",
-    "cached": "some answers came from a cache",
-    "floor-missing": "there is no noise floor",
-    "floor-zero": "the noise floor shows no noise",
-    "paired-by-content": "cases were paired by their content",
-    "critical-unmatched": "a critical pattern matches no case",
-    "recheck-ignored": "a recheck was ignored",
-}
-
-_STEPS: dict[FindingCode, str] = {
-    "regression": "Fix the cases that got worse, starting from the top of the list.",
-    "slice-regression": "Fix the cases that got worse in this slice.",
-    "incomplete": "Find out why results are missing, and run the eval again.",
-    "cases-removed": "Bring the missing cases back, unless they were meant to go.",
-    "cases-changed": "Check that the cases were meant to change.",
-    "metric-removed": "Bring the metric back, or stop gating it in the config.",
-    "critical-failed": "Make the critical cases pass again.",
-    "no-baseline": "Run the eval on the base branch, so that there are results to compare with.",
-    "possible-regression": "Look at the cases that got worse before you merge.",
-    "behaviour-shift": "Look at the cases that moved, and check that so large a change was meant.",
-    "blocked-earlier": "Treat the earlier block as real: re-running until the gate passes hides regressions.",
-    "underpowered": "Do not rely on this result yet: the warning says what would help.",
-    "unscored": "Find out why those cases have no score.",
-    "floor-stale": "Measure the floor again.",
-}
-
-
-@dataclass(frozen=True)
-class Focus:
-    """What the verdict is about, which need not be the headline metric."""
-
-    finding: Finding | None
-    metric: Metric | None
-    slice: Slice | None
-
-    @property
-    def change(self) -> Change | None:
-        return self.slice or self.metric
-
-    @property
-    def is_about_the_change(self) -> bool:
-        return self.finding is None or self.finding.code in ABOUT_THE_CHANGE
-
-    @property
-    def is_confirmed(self) -> bool:
-        """A recheck decided it, so the first comparison's noise and p-value did not."""
-        regressed = self.finding is not None and self.finding.code == "regression"
-        return bool(regressed and self.metric and self.metric.recheck and self.metric.recheck.outcome == "confirmed")
-
-
-def find_focus(report: Report) -> Focus:
-    finding = _deciding_finding(report)
-    named = (metric for metric in report.metrics if finding and metric.name == finding.metric)
-    metric = next(named, report.metrics[0] if report.metrics else None)
-    return Focus(finding, metric, slice_of(finding, metric) if finding and metric else None)
-
-
-def slice_of(finding: Finding, metric: Metric) -> Slice | None:
-    # Two fields can share a value, and then the finding is about the more significant.
-    named = (part for part in metric.slices if part.name == finding.slice)
-    return min(named, key=lambda part: part.p_adjusted, default=None)
-
-
-def _deciding_finding(report: Report) -> Finding | None:
-    findings = report.findings
-    if report.verdict == "pass":
-        candidates = [f for f in findings if f.code in _BLOCKS_BY_DEFAULT or f.code == "no-baseline"]
-        candidates += [f for f in findings if f.code == "improvement"]
-    else:
-        candidates = [f for f in findings if f.lifted and report.verdict == "warn"]
-        candidates += [f for f in findings if f.level == report.verdict]
-    return next(iter(candidates), None)
-
-
-def reason(report: Report, focus: Focus) -> Text:
-    """What follows the verdict on the first line."""
-    finding = focus.finding
-    if finding is None:
-        return _nothing_found(report, focus.metric)
-    why = _finding_reason(report, focus, finding)
-    if report.override and finding.lifted:
-        return say(code(report.override.actor), " overrode a block: ", why)
-    if report.verdict == "pass" and finding.code != "improvement":
-        return say(why, ", which the config allows")
-    return why
-
-
-def _nothing_found(report: Report, metric: Metric | None) -> Text:
-    if metric is None or not metric.paired:
-        return say("nothing was compared")
-    if any(each.recheck and each.recheck.outcome == "cleared" for each in report.metrics):
-        return say("the recheck did not confirm a drop")
-    moves = f"{metric.worse:,} worse, {metric.better:,} better" if metric.worse or metric.better else "no case moved"
-    return say(f"no regression found ({moves}", _on(report, metric), ")")
-
-
-def _finding_reason(report: Report, focus: Focus, finding: Finding) -> Text:
-    if finding.code in ABOUT_THE_CHANGE and focus.metric and focus.change:
-        return _change_reason(report, focus, finding, focus.metric, focus.change)
-    cases = report.cases
-    match finding.code:
-        case "cases-removed":
-            return say(f"the candidate lacks {count(len(finding.ids) or cases.removed, 'case')} of the baseline")
-        case "cases-changed":
-            return say(f"the content of {count(len(finding.ids) or cases.changed, 'case')} changed")
-        case "cases-added":
-            return say(f"{count(len(finding.ids) or cases.added, 'new case')} went ungated")
-        case "critical-failed":
-            return say(f"{count(len(finding.ids) or 1, 'critical case')} failed")
-        case "metric-removed":
-            return say(
-                "the candidate lacks ", say("the metric ", code(finding.metric)) if finding.metric else "a metric"
-            )
-    return say(_REASONS.get(finding.code) or Code(finding.code))
-
-
-def _change_reason(report: Report, focus: Focus, finding: Finding, metric: Metric, change: Change) -> Text:
-    where = say(say(" in the slice ", code(focus.slice.name)) if focus.slice else "", _on(report, metric))
-    if finding.code == "improvement":
-        return say(f"{count(change.better, 'case')} got better and {change.worse:,} worse", where)
-    moves = say(f"{count(change.worse, 'case')} got worse and {change.better:,} better", where)
-    if finding.code == "possible-regression":
-        return say("a possible regression, as ", moves)
-    if finding.code == "behaviour-shift":
-        return say("behaviour changed, as ", moves)
-    if focus.is_confirmed:
-        return say(moves, ", and the recheck confirmed it")
-    return moves
-
-
-def _on(report: Report, metric: Metric) -> Text:
-    return say(" on ", code(metric.name)) if len(report.metrics) > 1 else ()
+from flipgate.phrases import amount, count
+from flipgate.render import figures, tables, why
+from flipgate.render.blocks import Code, Link, Text, code, join, say
+from flipgate.render.focus import ABOUT_THE_CHANGE, Focus
+from flipgate.report import Change, Metric, Report
 
 
 def size(report: Report, focus: Focus) -> Text:
@@ -173,24 +17,23 @@ def size(report: Report, focus: Focus) -> Text:
         cases = f"the slice's {count(change.paired, 'case')}"
     elif report.cases.removed or report.cases.changed or report.cases.unscored:
         cases = f"the {count(change.paired, 'case')} that paired"
-    movement = say(_measure(report, metric), f" {_movement(change, metric)} on {cases}.")
+    lead = "In the first look, the" if focus.was_rerun else "The"
+    movement = say(lead, _measure(report, metric), f" {_movement(change, metric)} on {cases}.")
     # Where results are missing, that the rest are within the noise would only reassure.
-    if (report.verdict == "block" and not focus.is_about_the_change) or focus.is_confirmed:
+    if report.verdict == "block" and not focus.is_about_the_change:
         return movement
-    sentences: list[str | Text] = [_noise(change, metric), _why_no_finding(report, metric)]
+    sentences = [] if focus.was_rerun else [_noise(report, change, metric), _why_no_finding(report, metric)]
     if focus.slice:
-        sentences.append(f"Over all {count(metric.paired, 'case')} it {_movement(metric, metric)}.")
-    said = focus.finding is not None and focus.finding.code == "underpowered"
-    if report.verdict != "block" and not report.override and metric.gated and not said:
-        sentences.append(_detectable(metric))
+        sentences.append(say(f"Over all {count(metric.paired, 'case')} it {_movement(metric, metric)}."))
+    if report.verdict != "block" and not report.override and metric.gated and focus.code != "underpowered":
+        sentences.append(say(_detectable(metric)))
     return join([movement, *sentences], " ")
 
 
 def _measure(report: Report, metric: Metric) -> Text:
     if metric.kind == "pass-fail" and metric.direction == "higher":
-        return say("The pass rate", _on(report, metric))
-    lower = " (lower is better)" if metric.direction == "lower" else ""
-    return say("The mean of " if metric.kind == "graded" else "The rate of ", code(metric.name), lower)
+        return say(" pass rate", tables.on_metric(report, metric))
+    return say(" mean of " if metric.kind == "graded" else " rate of ", tables.metric_label(metric))
 
 
 def _movement(change: Change, metric: Metric) -> str:
@@ -200,13 +43,14 @@ def _movement(change: Change, metric: Metric) -> str:
     return f"{way} {amount(change.delta, metric.unit_range)} ({figures.levels(change, metric)})"
 
 
-def _noise(change: Change, metric: Metric) -> str:
+def _noise(report: Report, change: Change, metric: Metric) -> Text:
     noise = figures.noise(change)
     if noise is None:
-        return "No noise floor was measured."
+        # `flipgate run` needs no floor.
+        return () if report.rounds else say("No noise floor was measured.")
     if noise == 0:
-        return "Identical runs never differed on them."
-    return f"Noise alone moves it by up to {amount(noise, metric.unit_range)}."
+        return say("Identical runs never differed on them.")
+    return say(f"Noise alone moves it by up to {amount(noise, metric.unit_range)}.")
 
 
 def _why_no_finding(report: Report, metric: Metric) -> Text:
@@ -217,7 +61,7 @@ def _why_no_finding(report: Report, metric: Metric) -> Text:
     if spoken_of or metric.recheck or not metric.gated or metric.drop <= metric.floor.limit:
         return ()
     if metric.p_adjusted > report.alpha:
-        return say(f"The test cannot tell this change from chance (p = {p_value(metric.p_adjusted)}).")
+        return say("A change of this size could be chance.")
     return say("The change is under the config's ", Code("min_effect"), ".")
 
 
@@ -236,10 +80,9 @@ def next_step(report: Report, focus: Focus) -> Text:
         )
     step = ""
     if report.verdict != "pass":
-        step = _STEPS.get(focus.finding.code, "") if focus.finding else ""
-        if report.cases.added and report.cases.removed and not report.cases.paired:
-            step = "Give each case the same id in the baseline and the candidate."
-        step = step or "Check that this is expected before you merge."
+        step = (focus.finding.remedy if focus.finding else "") or "Check that this is expected before you merge."
+        if focus.is_about_the_change:
+            step = f"{step} {why.hint(report)}".strip()
     if report.verdict == "block":
         return join([step, _how_to_override(report.override_label)], " ")
     return join([step, _recheck_advice(report)], " ")
@@ -248,7 +91,9 @@ def next_step(report: Report, focus: Focus) -> Text:
 def _how_to_override(label: str | None) -> Text:
     if label is None:
         return ()
-    return say("To merge anyway, have someone with write access add the label ", code(label), ", then re-run this job.")
+    return say(
+        "To merge anyway, have someone with write access add the label ", code(label), ", then run this job again."
+    )
 
 
 def _recheck_advice(report: Report) -> Text:
@@ -265,13 +110,16 @@ def _recheck_advice(report: Report) -> Text:
 
 def provenance(report: Report) -> Text:
     """The claim that the verdict makes, and how old the baseline and the floor are."""
-    return join([_claim(report), _origin(report), _floor(report)], " ")
+    no_rounds = (
+        "No extra calls were needed." if report.rounds and not (report.rounds.calls or report.rounds.reason) else ""
+    )
+    return join([_claim(report), _origin(report), _floor(report), no_rounds], " ")
 
 
 def _claim(report: Report) -> Text:
     # Clusters bring in the sign-flip test, which is the test for traffic.
     on_traffic = report.claim == "traffic" or report.cluster_by
-    about = "traffic like these cases" if on_traffic else "these cases, not other traffic"
+    about = "all inputs like these cases" if on_traffic else "these cases, not other inputs"
     clusters = say(", clustered by ", code(report.cluster_by)) if report.cluster_by else ()
     vote = ", by each case's majority vote" if report.reduce == "majority" else ""
     return say(f"The verdict is about {about}", clusters, vote, ".")
@@ -288,9 +136,11 @@ def _origin(report: Report) -> Text:
 
 
 def _floor(report: Report) -> str:
-    if floor := report.floor:
+    if (floor := report.floor) and all(metric.floor.source != "history" for metric in report.metrics):
         age = f"{count(floor.age_days, 'day')} old" if floor.age_days > 0 else "measured today"
         return f"Noise floor: {count(floor.runs, 'run')}, {age}."
+    if any(metric.floor.source == "history" for metric in report.metrics):
+        return "Noise floor: main's latest runs."
     if any(metric.floor.source == "baseline-repeats" for metric in report.metrics):
         return "Noise floor: the baseline's own repeats."
     return ""

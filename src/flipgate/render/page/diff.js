@@ -60,3 +60,4 @@ function stretches(tokens, changed) {
   });
   return joined;
 }
+

@@ -1,0 +1,68 @@
+"""What a verdict is about: the finding that decided it, and that finding's metric and slice."""
+
+from dataclasses import dataclass
+
+from flipgate.report import Change, Finding, Metric, Report, Slice
+
+REGRESSIONS = {"regression", "slice-regression"}
+ABOUT_THE_CHANGE = {*REGRESSIONS, "possible-regression", "behaviour-shift", "improvement"}
+"""Findings that the size of the change explains. Any other needs its own message beside the headline."""
+
+
+@dataclass(frozen=True)
+class Focus:
+    """The metric need not be the headline metric."""
+
+    finding: Finding | None
+    metric: Metric | None
+    slice: Slice | None
+    was_rerun: bool
+    """Fresh attempts had the last word on the metric, so the first look's noise and p-value did not."""
+
+    @property
+    def code(self) -> str | None:
+        return self.finding.code if self.finding else None
+
+    @property
+    def change(self) -> Change | None:
+        return self.slice or self.metric
+
+    @property
+    def is_about_the_change(self) -> bool:
+        return self.finding is None or self.code in ABOUT_THE_CHANGE
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.was_rerun and self.code in REGRESSIONS
+
+
+def find_focus(report: Report) -> Focus:
+    finding = _deciding_finding(report)
+    named = (metric for metric in report.metrics if finding and metric.name == finding.metric)
+    metric = next(named, report.metrics[0] if report.metrics else None)
+    part = slice_of(finding, metric) if finding and metric else None
+    return Focus(finding, metric, part, metric is not None and was_rerun(report, metric))
+
+
+def slice_of(finding: Finding, metric: Metric) -> Slice | None:
+    return next(
+        (part for part in metric.slices if (part.field, part.name) == (finding.slice_field, finding.slice)), None
+    )
+
+
+def was_rerun(report: Report, metric: Metric) -> bool:
+    if metric.recheck:
+        return metric.recheck.outcome != "undecided"
+    rounds = report.rounds
+    return bool(rounds and rounds.decided_by == "rounds" and any(each.metric == metric.name for each in rounds.tallies))
+
+
+def _deciding_finding(report: Report) -> Finding | None:
+    findings = report.findings
+    if report.verdict == "pass":
+        candidates = [f for f in findings if f.lowered or f.code == "no-baseline"]
+        candidates += [f for f in findings if f.code == "improvement"]
+    else:
+        candidates = [f for f in findings if f.lifted and report.verdict == "warn"]
+        candidates += [f for f in findings if f.level == report.verdict]
+    return next(iter(candidates), None)

@@ -1,0 +1,46 @@
+"""Main's trend, in the one line that a comparison's report gives it."""
+
+from flipgate.phrases import count, level
+from flipgate.render.blocks import Code, Strong, Text, code, say
+from flipgate.render.focus import Focus
+from flipgate.report import Report
+from flipgate.trend import Creep, MetricLine
+
+
+def line_to_show(report: Report, focus: Focus) -> MetricLine | None:
+    """A metric that is creeping, or else the one that the verdict is about."""
+    lines = [line for line in (report.trend.metrics if report.trend else ()) if _known(line)]
+    wanted = focus.metric.name if focus.metric else None
+    return min(lines, key=lambda line: (line.creep is None, line.name != wanted), default=None)
+
+
+def summary(report: Report, focus: Focus) -> Text:
+    line = line_to_show(report, focus)
+    if line is None:
+        return ()
+    is_the_pass_rate = len(report.metrics) == 1 and (line.kind, line.direction) == ("pass-fail", "higher")
+    subject = "The pass rate" if is_the_pass_rate else code(line.name)
+    return say(Strong("On main:"), " ", subject, _creep(line, line.creep) if line.creep else _course(line))
+
+
+def _known(line: MetricLine) -> list[float]:
+    return [value for value in line.values if value is not None]
+
+
+def _course(line: MetricLine) -> Text:
+    values = _known(line)
+    first, last = (level(value, line.unit_range) for value in (values[0], values[-1]))
+    if len(values) == 1:
+        return say(f" was {last} in the only run so far.")
+    verdict = "too few to show a trend" if line.band is None else "with no sign of a lasting decline"
+    went = f"started and ended at {last}" if first == last else f"went from {first} to {last}"
+    return say(f" {went} over {count(len(values), 'run')}, {verdict}.")
+
+
+def _creep(line: MetricLine, creep: Creep) -> Text:
+    earlier, later = (level(value, line.unit_range) for value in (creep.earlier, creep.later))
+    way = "fallen" if creep.later < creep.earlier else "risen"
+    how = " gradually" if creep.shape == "gradual" else ""
+    commits = say(" between ", Code(creep.last_good[:7]), " and ", Code(creep.first_bad[:7]))
+    cause = ", when the model changed" if creep.cause == "model" else ""
+    return say(f" has {way}{how} from {earlier} to {later}", commits, cause, ".")
