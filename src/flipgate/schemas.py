@@ -25,7 +25,9 @@ def schema(name: str) -> dict[str, Any]:
     root = definitions.pop(TYPES[name].__name__)
     if name == "report":
         # Model text is for the HTML report alone.
-        del root["properties"]["answers"], definitions["Answers"]
+        del root["properties"]["answers"], root["properties"]["quotes"]
+        while unused := [each for each in definitions if f'"#/$defs/{each}"' not in json.dumps([root, definitions])]:
+            del definitions[unused[0]]
     dialect = "https://json-schema.org/draft/2020-12/schema"
     return {"$schema": dialect, **root, "title": f"flipgate {name}", "$defs": definitions}
 

@@ -16,12 +16,24 @@ from msgspec import structs
 
 from flipgate.cli import main
 from flipgate.floor import Floor, FloorMetric
-from flipgate.policy import Code, MetricPolicy, Policy
+from flipgate.policy import Code, MetricPolicy, Policy, RunPolicy
 from flipgate.stored.config import policy_from
 from tests.evals import flipped, steady, write
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples/README.md"]
+COMMANDS = {name: command for name, command in main.commands.items() if name not in ("action", "history")}
+COMMANDS |= {f"history {name}": command for name, command in main.commands["history"].commands.items()}
+OWN_PAGES = {
+    "run": "docs/run.md",
+    "init": "docs/workflows.md",
+    "history": "docs/history.md",
+    "gitlab": "docs/gitlab.md",
+}
+
+
+def options_of(command):
+    return {name for each in COMMANDS[command].params if isinstance(each, click.Option) for name in each.opts}
 
 
 def text(page):
@@ -54,7 +66,7 @@ def test_the_commands_and_the_python_example_run(checkout):
     assert result.returncode == 0, result.stderr
     assert (checkout / "report.html").is_file()
     (example,) = blocks("docs/cli.md", "python")
-    assert subprocess.check_output([sys.executable, "-c", example], cwd=checkout).startswith(b"62 ")
+    assert subprocess.check_output([sys.executable, "-c", example], cwd=checkout) == b"block 8\n"
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
@@ -72,29 +84,33 @@ def test_the_recheck_script(tmp_path, worse, code):
     assert len(shell(selection, tmp_path).stdout.splitlines()) == worse
 
 
-@pytest.mark.parametrize("command", ["compare", "floor", "show", "plan"])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_is_documented(command):
-    general, *sections = text("docs/cli.md").split("\n## ")
-    section = next(each for each in sections if each.startswith(f"`flipgate {command}"))
-    options = {name for each in main.commands[command].params if isinstance(each, click.Option) for name in each.opts}
-    assert options <= set(re.findall(r"`(--?[a-z-]+)", general + section))
+    _, shared, *sections = text("docs/cli.md").split("\n## ")
+    if page := OWN_PAGES.get(command.split()[0]):
+        own = text(page)
+    else:
+        own = next(each for each in sections if each.startswith(f"`flipgate {command}"))
+    assert options_of(command) <= set(re.findall(r"[`\[ ](--?[a-z-]+)", shared + own))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_flipgate_command_has_real_options(page):
-    for name, rest in re.findall(r"\bflipgate (compare|floor|show|plan|init)\b([^`\n|]*)", text(page)):
-        known = {option for each in main.commands[name].params for option in each.opts}
-        assert set(re.findall(r" (--[a-z-]+)", rest)) <= known
+    for command, rest in re.findall(rf"\bflipgate ({'|'.join(COMMANDS)})\b([^`\n|]*)", text(page)):
+        ours = rest.partition(" -- ")[0]
+        assert set(re.findall(r" (--[a-z-]+)", ours)) <= options_of(command) | {"--help"}
 
 
 def test_the_config_keys_and_their_defaults():
     top, per_metric = text("docs/config.md").split("\n## Metrics")
     assert first_column(per_metric) == set(MetricPolicy.__struct_fields__)
+    assert all(re.search(rf"\b{key}\b", text("docs/run.md")) for key in RunPolicy.__struct_fields__)
     assert first_column(top) == set(Policy.__struct_fields__)
     defaults = {
         key: yaml.safe_load(value) for key, value in re.findall(r"^\| `(\w+)` \| `(.*?)` \|", top, re.MULTILINE)
     }
-    assert defaults == {key: value for key, value in structs.asdict(Policy()).items() if value not in (None, [], {})}
+    unset = (None, [], {}, RunPolicy())
+    assert defaults == {key: value for key, value in structs.asdict(Policy()).items() if value not in unset}
     assert policy_from(yaml.safe_load(blocks("docs/config.md", "yaml")[0])).metrics["helpfulness"].pass_at == 4
 
 
