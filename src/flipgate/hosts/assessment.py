@@ -88,6 +88,7 @@ class _Judge:
             return api.no_baseline(
                 self.task.read(self.task.candidate, rules.policy),
                 config=rules.policy,
+                history=self.carried.history,
                 adopted=self.baseline.adopted,
                 reason=self.baseline.reason,
                 context=context,

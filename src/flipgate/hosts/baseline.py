@@ -1,9 +1,8 @@
 """Choosing the baseline among a host's uploads, and downloading it."""
 
 import datetime
-import itertools
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -52,18 +51,13 @@ def fetch_baseline(
         return NoBaseline("This is the repository's first commit.", adopted=False)
 
     search = host.search_baselines(commits.base)
-    uploads = search.uploads()
     if began_with:
-        newer, uploads = _split_at_start(host, uploads, began_with)
-        found = _first_download(uploads, search, downloads)
-        if found is None and began_with.command_digest:
-            return _folders_own(commits, began_with)
-        found = found or _first_download(newer, search, downloads)
+        found = _for_replay(host, commits, search, began_with, downloads)
     else:
-        found = _first_download(uploads, search, downloads)
+        found = _first_download(search.uploads(), search, downloads)
     if found is None:
         return NoBaseline(" ".join([search.where(), *search.passed_over[:3]]), is_adopted(host, task, commits))
-    return replace(found, notices=[*search.passed_over[:2], *_another_baseline(found, began_with)])
+    return replace(found, notices=[*search.passed_over[:2], *found.notices])
 
 
 def download(upload: Upload, downloads: Path) -> Baseline:
@@ -80,18 +74,28 @@ def _first_download(uploads: Iterable[Upload], search: BaselineSearch, downloads
     return None
 
 
-def _split_at_start(host: Host, uploads: Iterator[Upload], began_with: Base) -> tuple[list[Upload], Iterator[Upload]]:
-    """The leading uploads that the eval cannot be expected to have seen, and the rest.
+def _for_replay(
+    host: Host, commits: Commits, search: BaselineSearch, began_with: Base, downloads: Path
+) -> Baseline | None:
+    """Rounds replay only against the baseline that they began with, and main may upload a better one while they run.
 
-    Rounds replay only against the baseline that they began with, and main may upload a better one while they run. The
-    server's clock says which those are, so a folder cannot reach back past an upload that was there from the start.
+    So an upload that is newer than this run gives way. The server's clock says which those are, and a folder cannot
+    reach back past an upload that was there from the start.
     """
     newer: list[Upload] = []
-    for upload in uploads:
-        if upload.identity == began_with.origin or not _is_after(upload.origin.created, host.started()):
-            return newer, itertools.chain([upload], uploads)
-        newer.append(upload)
-    return newer, uploads
+    for upload in search.uploads():
+        if upload.identity == began_with.origin:
+            if found := _first_download([upload], search, downloads):
+                return found
+        elif _is_after(upload.origin.created, host.started()):
+            newer.append(upload)
+        elif found := _first_download([*newer, upload], search, downloads):
+            return _in_place_of_the_folders(found)
+    ran_the_base = began_with.command_digest is not None
+    if ran_the_base:
+        return _folders_own(commits, began_with)
+    found = _first_download(newer, search, downloads)
+    return _in_place_of_the_folders(found) if found else None
 
 
 def _is_after(first: datetime.datetime | None, second: datetime.datetime | None) -> bool:
@@ -106,10 +110,9 @@ def _folders_own(commits: Commits, began_with: Base) -> Baseline:
     return Baseline((), commits.base)
 
 
-def _another_baseline(found: Baseline, began_with: Base | None) -> list[str]:
-    if began_with is None or found.upload is None or found.upload.identity == began_with.origin:
-        return []
-    return [
-        f"The baseline is that of {found.upload.run}, and not the run folder's own. Fresh attempts count only "
-        "where they are the ones that it calls for. Re-run all jobs to start from it."
-    ]
+def _in_place_of_the_folders(baseline: Baseline) -> Baseline:
+    notice = (
+        "The baseline is the one that was looked up, and not the run folder's own. Fresh attempts count only where "
+        "they are the ones that it calls for. Re-run all jobs to start from it."
+    )
+    return replace(baseline, notices=[notice])

@@ -48,7 +48,7 @@ class StickyComment:
         self._marker = f"<!-- flipgate:{slug(suite)} -->" if suite else "<!-- flipgate -->"
 
     @cached_property
-    def existing(self) -> list[Comment]:
+    def _existing(self) -> list[Comment]:
         """There is more than one only after a race."""
         return self._find()
 
@@ -56,22 +56,35 @@ class StickyComment:
         """Whether this head was blocked before, against this baseline."""
         return self._key(baseline_sha) in self._blocks()
 
-    def head_moved(self) -> bool:
+    def update(
+        self, markdown: str, *, create: bool, blocked: bool = False, baseline_sha: str | None = None
+    ) -> list[str]:
+        """Replace the comment, or make one if `create`. Failing to gives a notice, and never another verdict."""
+        try:
+            if not (self._existing or create):
+                return []
+            if self._head_moved():
+                return ["The comment was left alone, since its branch has a newer commit."]
+            self._write(markdown, [self._key(baseline_sha)] if blocked else [])
+        except ApiError as error:
+            return [f"The comment was not posted or updated. {error}"]
+        return []
+
+    def _head_moved(self) -> bool:
         try:
             return self._thread.current_head() != self._thread.head
         except ApiError:
             # With no comment yet, there is no newer verdict to overwrite.
-            if self.existing:
+            if self._existing:
                 raise
             return False
 
-    def write(self, markdown: str, *, blocked: bool = False, baseline_sha: str | None = None) -> None:
-        blocks = self._blocks() + ([self._key(baseline_sha)] if blocked else [])
-        blocks = list(dict.fromkeys(blocks))[-REMEMBERED_BLOCKS:]
+    def _write(self, markdown: str, new_blocks: list[str]) -> None:
+        blocks = list(dict.fromkeys(self._blocks() + new_blocks))[-REMEMBERED_BLOCKS:]
         memory = f"<!-- blocked: {' '.join(blocks)} -->\n" if blocks else ""
         link = f" [The run]({self._thread.run_url}) has the full summary." if self._thread.run_url else ""
         body = f"{self._marker}\n{memory}\n{markdown}\n<sub>For commit {self._thread.head[:7]}.{link}</sub>\n"
-        if not self._edit(self.existing, body):
+        if not self._edit(self._existing, body):
             self._post(body)
 
     def _key(self, baseline_sha: str | None) -> str:
@@ -80,7 +93,7 @@ class StickyComment:
     def _blocks(self) -> list[str]:
         """The keys of earlier blocks, oldest first."""
         pattern = re.compile(re.escape(self._marker) + r"\r?\n<!-- blocked: ([0-9a-f ]+) -->")
-        matches = [pattern.match(comment.body) for comment in self.existing]
+        matches = [pattern.match(comment.body) for comment in self._existing]
         return [key for match in matches if match for key in match[1].split()]
 
     def _find(self) -> list[Comment]:

@@ -2,12 +2,12 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from flipgate.errors import FlipgateError, InputError, explain
-from flipgate.hosts.assessment import assess
+from flipgate.hosts.assessment import Assessment, assess
 from flipgate.hosts.baseline import fetch_baseline
 from flipgate.hosts.comment import StickyComment
 from flipgate.hosts.host import Commits, Host, Outcome
@@ -22,34 +22,25 @@ from flipgate.stored.run_folder import StoredRun, open_run
 def gate(host: Host, task: Task) -> Outcome | None:
     """Judge a change and publish the verdict. None means that it could not be judged, and that this was published."""
     try:
+        run = open_run(task.run) if task.run else None
+        if run:
+            task = replace(task, candidate=[_candidate_of(run)])
+
+        commits, base_notices = _find_commits(host, task)
+        rules = load_rules(host, task, commits)
+        comment = None if task.comment == "never" else host.find_comment()
         with tempfile.TemporaryDirectory() as downloads:
-            return _gate(host, task, Path(downloads))
+            baseline = fetch_baseline(host, task, commits, Path(downloads), run)
+            history = fetch_history(host, task, commits, rules.in_force.policy, baseline.upload, Path(downloads))
+            verdict = assess(host, task, rules, baseline, history, comment)
+
+        notices = [*base_notices, *rules.notices, *baseline.notices, *verdict.notices, *history.notices]
+        comment_notices = _comment_on_verdict(host, task, comment, verdict, notices) if comment else []
+        outcome = Outcome(verdict.report, verdict.baseline_sha, [*comment_notices, *notices], history.to_keep)
+        host.publish(outcome)
     except Exception as error:
         publish_failure(host, explain(error), name=task.name, mode=task.comment)
         return None
-
-
-def _gate(host: Host, task: Task, downloads: Path) -> Outcome:
-    run = open_run(task.run) if task.run else None
-    if run:
-        task = replace(task, candidate=[_candidate_of(run)])
-
-    commits, unknown_base = _find_commits(host, task)
-    rules = load_rules(host, task, commits)
-    baseline = fetch_baseline(host, task, commits, downloads, run)
-    history = fetch_history(host, task, commits, rules.in_force.policy, baseline.upload, downloads)
-
-    comment = None if task.comment == "never" else host.find_comment()
-    verdict = assess(host, task, rules, baseline, history, comment)
-    notices = [*unknown_base, *rules.notices, *baseline.notices, *verdict.notices, *history.notices]
-
-    def write(comment: StickyComment) -> None:
-        markdown = render_markdown(verdict.report, limit=COMMENT_LIMIT, name=task.name or None, notices=notices)
-        comment.write(host.hide_token(markdown), blocked=verdict.blocked, baseline_sha=verdict.baseline_sha)
-
-    uncommented = _comment(comment, write, wanted=task.comment == "always" or verdict.report.verdict != "pass")
-    outcome = Outcome(verdict.report, verdict.baseline_sha, [*uncommented, *notices], history.to_keep)
-    host.publish(outcome)
     return outcome
 
 
@@ -59,11 +50,11 @@ def publish_failure(host: Host, message: str, *, name: str, mode: CommentMode | 
     `mode` is None if it is not known whether a comment is wanted. One that is there is then replaced, and none made.
     """
     markdown = render_markdown_error(host.hide_token(message), name=name or None)
-    notices = []
+    notices: list[str] = []
     # A second failure must not hide the first, nor end the job with the exit code of a block.
     with contextlib.suppress(Exception):
         comment = None if mode == "never" else host.find_comment()
-        notices = _comment(comment, lambda comment: comment.write(markdown), wanted=mode is not None)
+        notices = comment.update(markdown, create=mode is not None) if comment else []
     with contextlib.suppress(FlipgateError, OSError):
         host.publish_error(message, notices)
 
@@ -84,14 +75,11 @@ def _find_commits(host: Host, task: Task) -> tuple[Commits | None, list[str]]:
         raise only_for_the_config(error, task, host.words) from error
 
 
-def _comment(comment: StickyComment | None, write: Callable[[StickyComment], None], *, wanted: bool) -> list[str]:
-    """Write the comment if it is wanted or is there already. Failing to gives a notice, and never another verdict."""
-    try:
-        if comment is None or not (comment.existing or wanted):
-            return []
-        if comment.head_moved():
-            return ["The comment was left alone, since its branch has a newer commit."]
-        write(comment)
-    except ApiError as error:
-        return [f"The comment was not posted or updated. {error}"]
-    return []
+def _comment_on_verdict(
+    host: Host, task: Task, comment: StickyComment, verdict: Assessment, notices: Sequence[str]
+) -> list[str]:
+    markdown = render_markdown(verdict.report, limit=COMMENT_LIMIT, name=task.name or None, notices=notices)
+    wanted = task.comment == "always" or verdict.report.verdict != "pass"
+    return comment.update(
+        host.hide_token(markdown), create=wanted, blocked=verdict.blocked, baseline_sha=verdict.baseline_sha
+    )

@@ -25,6 +25,8 @@ MAX_PAGES = 100
 MAX_REDIRECTS = 5
 REDIRECTS = (301, 302, 303, 307, 308)
 NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+SHORTEST_TOKEN = 8
+"""Hiding anything shorter would only garble the text."""
 THROTTLE_WAIT = 60
 """What GitHub asks of a throttled client when it names no time."""
 
@@ -250,6 +252,14 @@ class Client:
 class _Session(requests.Session):
     def get_redirect_target(self, resp: requests.Response) -> None:
         """Even with redirects off, requests would read a redirect's whole body, with no limit on size or time."""
+
+
+def hide_tokens(text: str, *tokens: str) -> str:
+    """A host may mask its token in the log, but not in a comment or a file."""
+    for token in tokens:
+        if len(token) >= SHORTEST_TOKEN:
+            text = text.replace(token, "***")
+    return text
 
 
 def _anonymous(request: requests.PreparedRequest) -> requests.PreparedRequest:

@@ -66,6 +66,7 @@ class EvalRunner:
         self._server, self._github, self._folder = server, server.github, folder
 
     def __call__(self, trigger, env=None, **given):
+        """`env` is the job's, and beats the runner's own."""
         folder = Path(tempfile.mkdtemp(dir=self._folder))
         workspace = self._check_out(folder, trigger)
         inputs = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items()} | {"github-token": TOKEN}
@@ -73,8 +74,8 @@ class EvalRunner:
         values = {f"inputs.{name}": value for name, value in inputs.items()}
         values["steps.install.outputs.python"] = sys.executable
         step = next(step for step in ACTION["runs"]["steps"] if step.get("id") == "eval")
-        environ = {name: os.environ[name] for name in ("PATH", "no_proxy")} | GIT | (env or {})
-        environ |= environment(self._server, trigger, folder)
+        environ = {name: os.environ[name] for name in ("PATH", "no_proxy")} | GIT
+        environ |= environment(self._server, trigger, folder) | (env or {})
         environ |= {name: _filled(text, values) for name, text in step["env"].items()}
         done = subprocess.run(["bash", "-c", step["run"]], cwd=workspace, env=environ, capture_output=True, text=True)
         assert not self._server.problems, self._server.problems[0]

@@ -38,9 +38,8 @@ def main() -> int:
 def _take_environment() -> dict[str, str]:
     """A copy of it. The eval inherits the rest, but not the token, nor the file that steers this action's uploads."""
     environ = dict(os.environ)
-    for name in environ:
-        if name.startswith("INPUT_") or name in ("GITHUB_OUTPUT", "FLIPGATE_PYTHON"):
-            del os.environ[name]
+    for name in ("INPUT_GITHUB-TOKEN", "GITHUB_OUTPUT"):
+        os.environ.pop(name, None)
     return environ
 
 

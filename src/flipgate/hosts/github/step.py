@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from flipgate.errors import FlipgateError
+from flipgate.hosts.http import hide_tokens
 from flipgate.phrases import clip
 from flipgate.render.text import printable
 
@@ -15,8 +16,6 @@ Severity = Literal["error", "warning", "notice"]
 MAX_ANNOTATIONS = 10
 """Of each severity. The runner drops the rest."""
 MAX_ANNOTATION = 4000
-SHORTEST_TOKEN = 8
-"""Hiding anything shorter would only garble the text."""
 
 
 class Step:
@@ -26,8 +25,7 @@ class Step:
         self._annotations: list[Severity] = []
 
     def hide_token(self, text: str) -> str:
-        """The runner masks it in the log and the summary, but not in a comment or a file."""
-        return text.replace(self._token, "***") if len(self._token) >= SHORTEST_TOKEN else text
+        return hide_tokens(text, self._token)
 
     def log(self, text: str) -> None:
         """The runner obeys commands in the log, so no line may pass for one."""
