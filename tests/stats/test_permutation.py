@@ -10,8 +10,9 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
-from flipgate.stats.permutation import holm, mcnemar_p, permutation_p, sign_flip_p, smallest_p
+from flipgate.stats.permutation import holm, mcnemar_p, permutation_p, sign_flip_p, single_case_p, smallest_p
 from flipgate.stats.samples import Samples
+from flipgate.stats.screen import rough_p_values
 
 
 def samples(rows):
@@ -115,3 +116,35 @@ def test_a_far_tail_keeps_its_precision():
 def test_holm_agrees_with_statsmodels(seed):
     p_values = (np.random.default_rng(seed).random(8) ** 4).round(3).tolist()
     assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
+
+
+@pytest.mark.parametrize("repeats", [(3, 3), (3, 1), (1, 1)])
+@pytest.mark.parametrize("scores", ["five levels", "tenths"])
+def test_rough_p_values_are_within_a_tenth(repeats, scores):
+    rng, size = np.random.default_rng(3), 8 if repeats == (3, 3) else 24
+    levels = rng.uniform(2, 4.5, (12 * size, 1))
+    drops = np.repeat(np.linspace(0, 0.5, 12), size)[:, None]
+    before, after = (
+        levels - drop + rng.normal(0, 0.7, (12 * size, n)) for drop, n in zip((0, drops), repeats, strict=True)
+    )
+    before, after = (np.clip(arm, 1, 5).round(0 if scores == "five levels" else 1) for arm in (before, after))
+    groups = np.split(np.arange(12 * size), 12)
+    rough = rough_p_values(samples(before), samples(after), groups, 1e-6)
+    used = np.flatnonzero(rough > 0.01)
+    assert len(used) >= 5
+    true = [enumerated(before[groups[group]].tolist(), after[groups[group]].tolist()) for group in used]
+    assert rough[used] == pytest.approx(true, rel=0.1)
+
+
+def test_a_group_with_one_dominant_case_gets_no_rough_p_value():
+    before, after = np.random.default_rng(0).normal(size=(2, 20, 3))
+    before[0] += 50
+    assert np.isnan(rough_p_values(samples(before), samples(after), [np.arange(20)], 0)).all()
+
+
+def test_a_single_case_gets_fishers_exact_test():
+    tables = [(10, 10, 0, 10), (4, 5, 1, 3), (0, 3, 3, 3), (1, 1, 0, 1), (7, 9, 6, 12), (3, 3, 3, 3)]
+    before = [[1] * passed + [0] * (made - passed) for passed, made, _, _ in tables]
+    after = [[1] * passed + [0] * (made - passed) for _, _, passed, made in tables]
+    true = [stats.fisher_exact([[a, n - a], [b, m - b]], alternative="greater").pvalue for a, n, b, m in tables]
+    assert single_case_p(samples(before), samples(after)) == pytest.approx(true)

@@ -23,9 +23,9 @@ from flipgate.gate.pairing import ABSENT, Pairing, pair_cases
 from flipgate.gate.scale import Scale, choose_metrics, scale_of
 from flipgate.history import History
 from flipgate.policy import Policy
-from flipgate.results import Bools, Ints, Results
+from flipgate.results import Bools, Floats, Ints, Results
 from flipgate.stats.robust import is_wild
-from flipgate.stats.samples import Samples
+from flipgate.stats.samples import Samples, beyond
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,22 @@ class PairedMetric:
     def paired(self) -> Bools:
         return self.baseline.scores.scored & self.candidate.scores.scored & ~self.changed
 
+    @cached_property
+    def judged(self) -> tuple[Samples, Samples]:
+        """What the test sees of the baseline and of the candidate: their attempts, or each case's vote."""
+        before, after = self.baseline.in_run_order, self.candidate.in_run_order
+        if before is None or after is None:
+            return self.baseline.scores, self.candidate.scores
+        # A vote over fewer attempts passes less often, so one arm's error costs the other its last attempt.
+        voters = np.minimum(before.counts, after.counts)
+        return self._votes(before.first(voters)), self._votes(after.first(voters))
+
+    @cached_property
+    def differences(self) -> Floats:
+        """For paired cases. Negative is worse."""
+        before, after = self.judged
+        return beyond(after.means - before.means, self.scale.tolerance)
+
     @property
     def removed(self) -> Bools:
         """Gone from the candidate, or at least from this metric."""
@@ -83,6 +99,10 @@ class PairedMetric:
         for scores in () if self.scale.binary else (self.baseline.scores, self.candidate.scores):
             wild[scores.case_of_value[is_wild(scores.values)]] = True
         return wild & self.paired
+
+    def _votes(self, attempts: Samples) -> Samples:
+        """The median of a tied vote is a half, and a tie fails."""
+        return Samples.single(np.floor(attempts.medians) if self.scale.binary else attempts.medians)
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,7 @@ def _change(tested: Tested) -> dict[str, Any]:
     evidence, scale, cases = tested.evidence, tested.evidence.metric.scale, len(tested.evidence.cases)
     means: dict[str, Any] = dict.fromkeys(["baseline", "candidate", "delta", "interval"])
     if cases:
-        before, after = evidence.baseline.means, evidence.candidate.means
+        before, after = evidence.means
         delta = total(after - before) / cases
         span = max(scale.span, float(np.abs(evidence.differences).max()))
         means = {

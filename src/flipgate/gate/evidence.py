@@ -8,7 +8,7 @@ from typing import overload
 import numpy as np
 from msgspec.structs import replace
 
-from flipgate.gate.comparison import ArmScores, Comparison, PairedMetric
+from flipgate.gate.comparison import Comparison, PairedMetric
 from flipgate.gate.groups import SliceCases
 from flipgate.policy import in_score_units
 from flipgate.report import Noise
@@ -16,9 +16,12 @@ from flipgate.results import Bools, Floats, Ints
 from flipgate.stats.interval import cluster_sums
 from flipgate.stats.permutation import holm, permutation_p, sign_flip_p, smallest_p
 from flipgate.stats.samples import Samples, beyond, total
+from flipgate.stats.screen import rough_p_values
 
 _SLACK = 1e-9
 """So that rounding does not decide a figure that is exactly on a line."""
+_MANY_SLICE_TESTS = 100
+_ROUGH_ABOVE = 0.01
 _COLLAPSE = 0.75
 """No floor explains the loss of more than this share of what the baseline had."""
 
@@ -31,6 +34,8 @@ class Evidence:
     metric: PairedMetric
     cases: Ints
     slice: SliceCases | None = None
+    rough_p: float | None = None
+    """Stands in for the p-value, where it is too large to decide anything."""
 
     @property
     def subject(self) -> tuple[str, tuple[str, str] | None]:
@@ -39,24 +44,30 @@ class Evidence:
 
     @cached_property
     def baseline(self) -> Samples:
-        return self._reduced(self.metric.baseline)
+        return self.metric.judged[0].take(self.cases)
 
     @cached_property
     def candidate(self) -> Samples:
-        return self._reduced(self.metric.candidate)
+        return self.metric.judged[1].take(self.cases)
 
     @cached_property
     def differences(self) -> Floats:
         """Negative is worse."""
-        return beyond(self.candidate.means - self.baseline.means, self.metric.scale.tolerance)
+        return self.metric.differences[self.cases]
 
-    @property
+    @cached_property
+    def means(self) -> tuple[Floats, Floats]:
+        """Each case's, in the baseline and in the candidate."""
+        before, after = self.metric.judged
+        return before.means[self.cases], after.means[self.cases]
+
+    @cached_property
     def worse(self) -> int:
-        return int((self.differences < 0).sum())
+        return int(np.count_nonzero(self.differences < 0))
 
-    @property
+    @cached_property
     def better(self) -> int:
-        return int((self.differences > 0).sum())
+        return int(np.count_nonzero(self.differences > 0))
 
     @property
     def moved(self) -> int:
@@ -72,7 +83,7 @@ class Evidence:
 
     @cached_property
     def p_value(self) -> float:
-        return self.p_of(self.baseline, self.candidate)
+        return self.rough_p or self.p_of(self.baseline, self.candidate)
 
     def p_of(self, before: Samples, after: Samples) -> float:
         """The p-value, had the cases gone from `before` to `after`."""
@@ -92,12 +103,12 @@ class Evidence:
         noise = metric.noise.over(self.cases, *attempts, binary=metric.scale.binary)
         by_churn = self.comparison.policy.floor_rule == "churn" and metric.scale.binary
         limit = (noise.churn or 0) if by_churn else noise.limit
-        return replace(noise, limit=min(limit, _COLLAPSE * metric.scale.at_stake(self.baseline.means)))
+        return replace(noise, limit=min(limit, _COLLAPSE * metric.scale.at_stake(self.means[0])))
 
     @cached_property
     def testable(self) -> bool:
         """Whether a slice is big enough ever to reach its half of alpha."""
-        least = smallest_p(self.baseline.counts, self.candidate.counts)
+        least = smallest_p(*(arm.counts[self.cases] for arm in self.metric.judged))
         if self.comparison.about_traffic:
             least = max(least, 0.5 ** len(cluster_sums(self.differences, self.cluster)[0]))
         return significant(2 * least, self.comparison.policy.alpha)
@@ -112,17 +123,7 @@ class Evidence:
     def min_effect(self) -> float:
         """In score units. A share such as 10% is of the baseline's mean over these cases."""
         scale = self.metric.scale
-        return in_score_units(scale.effect, scale.shown(total(self.baseline.means) / max(len(self.cases), 1)))
-
-    def _reduced(self, arm: ArmScores) -> Samples:
-        """The arm's attempts at these cases, or each case's vote."""
-        if arm.in_run_order is None:
-            return arm.scores.take(self.cases)
-        # A vote over fewer attempts passes less often, so one arm's error costs the other its last attempt.
-        before, after = (each.scores.counts[self.cases] for each in (self.metric.baseline, self.metric.candidate))
-        samples = arm.in_run_order.take(self.cases).first(np.minimum(before, after))
-        # The median of a tied vote is a half, and a tie fails.
-        return Samples.single(np.floor(samples.medians) if self.metric.scale.binary else samples.medians)
+        return in_score_units(scale.effect, scale.shown(total(self.means[0]) / max(len(self.cases), 1)))
 
 
 @dataclass(frozen=True)
@@ -143,11 +144,14 @@ def significant(p_value: float | Floats, alpha: float) -> bool | Bools:
 
 def evidence_for(comparison: Comparison, metric: PairedMetric) -> list[Evidence]:
     """The whole metric, followed by its slices if it is gated."""
-    found = [Evidence(comparison, metric, np.flatnonzero(metric.paired))]
+    parts: list[SliceCases | None] = [None]
+    groups = [np.flatnonzero(metric.paired)]
     for part in comparison.slices if metric.gated else ():
         if len(cases := part.cases[metric.paired[part.cases]]):
-            found.append(Evidence(comparison, metric, cases, part))
-    return found
+            parts.append(part)
+            groups.append(cases)
+    rough = _rough_p_values(comparison, metric, groups)
+    return [Evidence(comparison, metric, *each) for each in zip(groups, parts, rough, strict=True)]
 
 
 def adjust_all(evidence: Sequence[Evidence]) -> list[Tested]:
@@ -165,6 +169,23 @@ def adjust_all(evidence: Sequence[Evidence]) -> list[Tested]:
 def share_alpha(comparison: Comparison, p_values: list[float]) -> list[float]:
     """Holm's adjustment within one family of tests, which has half of alpha if there are slices."""
     return [min(1.0, p_adjusted * families(comparison)) for p_adjusted in holm(p_values)]
+
+
+def _rough_p_values(comparison: Comparison, metric: PairedMetric, groups: list[Ints]) -> list[float | None]:
+    """A graded p-value takes milliseconds, so with many slices a curve sorts out those that are plainly large.
+
+    The first group is the whole metric, which holds the others.
+    """
+    many = len(comparison.slices) * len(comparison.gated) > _MANY_SLICE_TESTS
+    if not many or len(groups) == 1 or metric.scale.binary or comparison.about_traffic:
+        return [None] * len(groups)
+    before, after = (arm.take(groups[0]) for arm in metric.judged)
+    places = [np.searchsorted(groups[0], cases) for cases in groups]
+    rough = rough_p_values(before, after, places, metric.scale.tolerance)
+    # A slice needs half of alpha to block, and a whole metric needs `warn_alpha` to warn.
+    large = np.full(len(groups), max(comparison.policy.alpha, _ROUGH_ABOVE))
+    large[0] = max(large[0], comparison.policy.warn_alpha)
+    return [p_value if p_value > least else None for p_value, least in zip(rough.tolist(), large, strict=True)]
 
 
 def families(comparison: Comparison) -> int:

@@ -52,7 +52,7 @@ class Measurement:
         """The gated metrics that got better, by the same test the other way round, at alpha."""
         alpha, metrics = self.comparison.policy.alpha, [tested.evidence for tested in self.gated]
         # The p-values of a drop and of a gain add up to at least 1, so the second is seldom worth working out.
-        hopeful = 0.9 * (1 - alpha)
+        hopeful = 1 - 3 * alpha
         p_values = [
             each.p_of(each.candidate, each.baseline) if each.drop < 0 and each.p_value > hopeful else 1.0
             for each in metrics

@@ -70,11 +70,11 @@ def _drops(measured: Measurement) -> Iterator[Finding]:
         evidence = tested.evidence
         if is_regression(tested):
             yield changes.regression(tested)
-        elif evidence.metric.name in regressed or not evidence.matters(evidence.drop):
+        elif evidence.metric.name in regressed:
             continue
-        elif significant(tested.p_adjusted, policy.alpha):
+        elif significant(tested.p_adjusted, policy.alpha) and evidence.matters(evidence.drop):
             yield changes.inside_the_limit(tested)
-        elif _is_suspicious(tested):
+        elif _is_suspicious(tested) and evidence.matters(evidence.drop):
             yield changes.short_of_alpha(tested)
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import special
@@ -28,13 +29,26 @@ def permutation_p(baseline: Samples, candidate: Samples, tolerance: float = 0, w
         exact = lattice_tail(_hypergeometric_terms(baseline, candidate, tolerance, weights), total(drops))
         if exact is not None:
             return exact
-    blocks = []
+    dealt = deal_cases(baseline, candidate, tolerance, weights)
+    return tail([weights[cases, None] * outcomes for cases, outcomes in dealt], total(drops))
+
+
+def deal_cases(
+    baseline: Samples, candidate: Samples, tolerance: float, weights: Floats | None = None
+) -> Iterator[tuple[Ints, Floats]]:
+    """The cases that have the same numbers of attempts, with a row of equally likely drops for each.
+
+    They come in the order of their scores and weights, so the order of a file's rows leaves no trace in a sample.
+    """
+    weights = np.ones(len(baseline)) if weights is None else weights
     shapes = baseline.counts * (candidate.counts.max() + 1) + candidate.counts
-    for shape, weight in itertools.product(np.unique(shapes), np.unique(weights)):
-        if len(cases := np.flatnonzero((shapes == shape) & (weights == weight))):
-            pooled = np.sort(np.hstack([baseline.take(cases).rows(), candidate.take(cases).rows()]), axis=1)
-            blocks.append(weight * beyond(_dealt_drops(pooled, int(candidate.counts[cases[0]]), len(free)), tolerance))
-    return tail(blocks, total(drops))
+    for shape in np.unique(shapes):
+        cases = np.flatnonzero(shapes == shape)
+        pooled = np.sort(np.hstack([baseline.take(cases).rows(), candidate.take(cases).rows()]), axis=1)
+        pooled -= pooled[:, :1].copy()
+        order = np.lexsort([*pooled.T, weights[cases]])
+        drops = _dealt_drops(pooled[order], int(candidate.counts[cases[0]]), len(baseline))
+        yield cases[order], beyond(drops, tolerance)
 
 
 def sign_flip_p(drops: Floats) -> float:
@@ -123,8 +137,6 @@ def _hypergeometric_terms(baseline: Samples, candidate: Samples, tolerance: floa
 
 def _dealt_drops(pooled: Floats, in_candidate: int, cases_in_all: int) -> Floats:
     """Each case's drop under every deal of its attempts, or under a seeded sample of deals if there are too many."""
-    pooled = pooled - pooled[:, :1]
-    pooled = pooled[np.lexsort(pooled.T)]
     cases, attempts = pooled.shape
     cells = max(min(25_000 * attempts, 4_000_000), 2_000_000 // cases_in_all)
     deals = max(attempts, cells // cases_in_all)

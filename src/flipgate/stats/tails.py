@@ -57,7 +57,7 @@ def lattice_tail(terms: Terms, observed: float) -> float | None:
     """Exactly P(sum ≥ observed), by Fourier transform. None unless the outcomes lie on a coarse enough grid."""
     lowest = terms.outcomes.min(axis=1)
     gaps = terms.outcomes - lowest[:, None]
-    step = _common_step(gaps)
+    step = common_step(gaps)
     if step is None:
         return None
     points = np.rint(gaps / step)
@@ -97,7 +97,7 @@ def tail(blocks: list[Floats], observed: float) -> float:
     if (exact := _enumerated_tail(blocks, observed)) is not None:
         return exact
 
-    moments = np.concatenate([_row_moments(block) for block in blocks], axis=1)
+    moments = np.concatenate([row_moments(block) for block in blocks], axis=1)
     mean, variance, third, fourth = moments.sum(axis=1)
     fitted = float(_fitted_tail(np.array(observed - mean), variance, third))
     # How many terms of equal weight the sum is like. A tail near a half needs no precision.
@@ -113,9 +113,9 @@ def tail(blocks: list[Floats], observed: float) -> float:
     return min(1.0, float(np.mean(weights * _fitted_tail(observed - sums - rest_mean, rest_variance, rest_third))))
 
 
-def _common_step(gaps: Floats) -> float | None:
+def common_step(gaps: Floats) -> float | None:
     """The largest number of which every gap is a whole multiple, by Euclid's algorithm."""
-    largest = float(gaps.max())
+    largest = float(np.abs(gaps).max())
     step = largest
     while step > largest * 1e-5:
         remainders = np.abs(gaps - np.rint(gaps / step) * step)
@@ -171,7 +171,7 @@ def _merged(values: Floats, chances: Floats) -> tuple[Floats, Floats]:
     return distinct, np.bincount(which, chances).astype(float)
 
 
-def _row_moments(block: Floats) -> Floats:
+def row_moments(block: Floats) -> Floats:
     """Each row's mean, and its second, third and fourth central moments."""
     means = block.mean(axis=1)
     centred = block - means[:, None]
