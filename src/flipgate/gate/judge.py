@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from msgspec import UNSET
-
 from flipgate.context import Context
 from flipgate.floor import Floor
 from flipgate.fresh import Rounds
@@ -13,8 +11,8 @@ from flipgate.gate import describe, rule
 from flipgate.gate.checks import missing
 from flipgate.gate.checks.fresh import ignored, unusable
 from flipgate.gate.evidence import Evidence
+from flipgate.gate.explain import explain
 from flipgate.gate.measurement import Measurement, measure
-from flipgate.gate.moved import answers_of
 from flipgate.gate.recheck import Retest, measure_recheck
 from flipgate.history import History
 from flipgate.policy import Policy
@@ -48,7 +46,7 @@ def judge(
     verdict, findings = rule.decide(measured, first, second, context)
 
     rechecked = {each.first.metric.name: describe.retest(each, rule.recheck_outcome(each)) for each in retests}
-    return Report(
+    report = Report(
         **_common_fields(verdict, findings, policy, context),
         cases=measured.census.counts,
         metrics=describe.metrics(measured, {**measured.detectable, **second.detectable}, rechecked),
@@ -56,8 +54,8 @@ def judge(
         baseline=describe.arm(baseline),
         candidate=describe.arm(candidate),
         floor=describe.stored_floor(floor, today) if floor else None,
-        answers=answers_of([whole.evidence for whole in measured.wholes]) if answers else UNSET,
     )
+    return explain(report, measured.comparison, [each.evidence for each in measured.tested], text=answers)
 
 
 def judge_alone(
