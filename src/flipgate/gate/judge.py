@@ -8,16 +8,19 @@ from flipgate.context import Context
 from flipgate.floor import Floor
 from flipgate.fresh import Rounds
 from flipgate.gate import describe, rule
-from flipgate.gate.checks import missing
+from flipgate.gate.checks import creep, missing
 from flipgate.gate.checks.fresh import ignored, unusable
 from flipgate.gate.evidence import Evidence
 from flipgate.gate.explain import explain
 from flipgate.gate.measurement import Measurement, measure
 from flipgate.gate.recheck import Retest, measure_recheck
+from flipgate.gate.trend import trend_of
+from flipgate.gate.trend_cases import with_strips
 from flipgate.history import History
 from flipgate.policy import Policy
 from flipgate.report import Cases, Finding, Recheck, Report, Verdict
 from flipgate.results import Results
+from flipgate.trend import Trend
 from flipgate.version import __version__
 
 
@@ -43,17 +46,20 @@ def judge(
     first = rule.first_look(measured)
     suspects = rule.suspects_for_recheck(measured, first)
     second, retests = _recheck(measured, first, suspects, fresh)
-    verdict, findings = rule.decide(measured, first, second, context)
+    trend, of_main = _main(history, policy, metrics, context)
+    verdict, findings = rule.decide(measured, [*first, *of_main], second, context)
 
     rechecked = {each.first.metric.name: describe.retest(each, rule.recheck_outcome(each)) for each in retests}
+    described = describe.metrics(measured, {**measured.detectable, **second.detectable}, rechecked)
     report = Report(
         **_common_fields(verdict, findings, policy, context),
         cases=measured.census.counts,
-        metrics=describe.metrics(measured, {**measured.detectable, **second.detectable}, rechecked),
+        metrics=described,
         recheck=describe.recheck(measured.comparison, suspects, applied=bool(retests)),
         baseline=describe.arm(baseline),
         candidate=describe.arm(candidate),
         floor=describe.stored_floor(floor, today) if floor else None,
+        trend=with_strips(trend, history, measured.comparison, described) if trend and history else None,
     )
     return explain(report, measured.comparison, [each.evidence for each in measured.tested], text=answers)
 
@@ -63,7 +69,8 @@ def judge_alone(
 ) -> Report:
     """When a look-up found no baseline."""
     found = missing.without_baseline(candidate, policy, adopted=adopted, why=reason)
-    verdict, findings = rule.settle(rule.at_levels(found, policy), policy, context)
+    trend, of_main = _main(history, policy, (), context)
+    verdict, findings = rule.settle([*rule.at_levels(found, policy), *of_main], policy, context)
     return Report(
         **_common_fields(verdict, findings, policy, context),
         cases=Cases(added=len(candidate.ids)),
@@ -71,7 +78,16 @@ def judge_alone(
         recheck=Recheck(),
         baseline=None,
         candidate=describe.arm(candidate),
+        trend=trend,
     )
+
+
+def _main(
+    history: History | None, policy: Policy, metrics: Sequence[str], context: Context
+) -> tuple[Trend | None, list[Finding]]:
+    """Main's trend, and any creep in it."""
+    trend = trend_of(history, policy, metrics, with_slices=context.on_main) if history else None
+    return trend, rule.at_levels(creep.find(trend, on_main=context.on_main), policy) if trend else []
 
 
 def _recheck(
