@@ -22,4 +22,6 @@ import flipgate, importlib, pkgutil; \
 
 # No USER: the runner's workspace and output files are writable by root alone.
 COPY entrypoint.sh /entrypoint.sh
+# For GitLab CI, which runs a script in the image in place of its entry point.
+RUN ln -s /entrypoint.sh /usr/local/bin/flipgate
 ENTRYPOINT ["/entrypoint.sh"]
