@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from flipgate.history_report import HistoryReport
 from flipgate.phrases import level
-from flipgate.render.blocks import Grid, Text, code, grid, left_out, plain, say
+from flipgate.render.blocks import Grid, Span, Text, code, grid, left_out, plain, say
 from flipgate.render.document import render_document
 from flipgate.render.history import earliest_and_latest, headline, metric_lines, opening, slice_lines, state_of
 from flipgate.render.text import printable
@@ -56,7 +56,7 @@ def _figure(report: HistoryReport, name: Text, line: Line, metric: MetricLine) -
 def _runs(report: HistoryReport) -> Grid:
     """The newest first, with the figures that the charts draw."""
     metrics = report.metrics[:3]
-    rows = [
+    rows: list[list[Span]] = [
         [
             code(short_commit(run.commit)),
             f"{run.date:%Y-%m-%d}",

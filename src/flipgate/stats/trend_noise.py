@@ -116,4 +116,4 @@ def _next_step(totals: Floats, cuts: set[int]) -> int | None:
 
 def _squares_within(values: Floats, cuts: set[int]) -> Floats:
     stretches = (values[start:end] for start, end in pairwise(sorted(cuts)))
-    return np.sum([((stretch - stretch.mean(axis=0)) ** 2).sum(axis=0) for stretch in stretches], axis=0)
+    return np.asarray(sum(len(stretch) * stretch.var(axis=0) for stretch in stretches))
