@@ -7,6 +7,7 @@ from flipgate.history import History
 from flipgate.history_report import HistoryReport
 from flipgate.phrases import amount, clip, count, level
 from flipgate.render.blocks import (
+    TONES,
     Block,
     Bullets,
     Code,
@@ -24,7 +25,6 @@ from flipgate.render.blocks import (
 )
 from flipgate.render.markdown import render_markdown_page
 from flipgate.render.trend_chart import strip_marks
-from flipgate.render.wording import TONES
 from flipgate.stats.trend import LEAST_RUNS
 from flipgate.trend import Line, MetricLine, Strip, short_commit
 
