@@ -21,7 +21,7 @@ from flipgate.hosts.workspace import relative
 from flipgate.runner.job import Job
 
 if TYPE_CHECKING:
-    from flipgate.hosts.gitlab.host import GitLab
+    from flipgate.hosts.gitlab.ci import GitLab
 
 USUAL_CANDIDATE = "flipgate-results"
 USUAL_BASELINE_JOB = "eval"
@@ -114,7 +114,7 @@ def _listed(source: str | None) -> list[str]:
 
 
 def _connect(variables: Variables, task: Task, baseline_job: str) -> contextlib.closing["GitLab"]:
-    from flipgate.hosts.gitlab.host import GitLab
+    from flipgate.hosts.gitlab.ci import GitLab
     from flipgate.hosts.http import Patience
 
     return contextlib.closing(GitLab(variables, task, baseline_job, Patience()))

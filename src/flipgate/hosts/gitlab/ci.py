@@ -7,19 +7,18 @@ from functools import cached_property
 
 from flipgate.hosts import workspace
 from flipgate.hosts.comment import StickyComment
-from flipgate.hosts.gitlab import baseline, override
+from flipgate.hosts.gitlab import lookup, override
 from flipgate.hosts.gitlab.branch import DefaultBranch
 from flipgate.hosts.gitlab.note import Notes
 from flipgate.hosts.gitlab.project import SET_TOKEN, Project
 from flipgate.hosts.gitlab.variables import Variables
 from flipgate.hosts.host import Commits, LabelCheck, Outcome, Upload, Words
-from flipgate.hosts.http import Patience
+from flipgate.hosts.http import Patience, hide_tokens
 from flipgate.hosts.task import OVERRIDE_LABEL, Task, accepted_labels, slug
 from flipgate.policy import HISTORY_FILE
 from flipgate.render.text import printable
 
 LONGEST_LABEL = 255
-SHORTEST_TOKEN = 8
 WITHOUT_ACCESS_TOKEN = (
     f"With only the job token there is no note on the merge request, and no label can lift a block. {SET_TOKEN}"
     " A protected variable does not reach most merge requests."
@@ -30,7 +29,8 @@ class GitLab:
     words = Words(
         pull_request="merge request",
         config_from_workspace="--config-from workspace",
-        no_baseline_fix=f"Pass --baseline. Or: {SET_TOKEN}",
+        no_baseline_fix=f"{SET_TOKEN} Or pass --baseline.",
+        keep_history_fix="To keep it, list flipgate-history*.json in this job's artifacts, with `when: always`.",
     )
 
     def __init__(self, variables: Variables, task: Task, baseline_job: str, patience: Patience) -> None:
@@ -71,11 +71,11 @@ class GitLab:
     def read_file(self, path: str, sha: str) -> bytes | None:
         return self._project.file(self._variables.in_repository(path), sha)
 
-    def search_baselines(self, start: str) -> baseline.BaselineSearch:
+    def search_baselines(self, start: str) -> lookup.PipelineSearch:
         # `flipgate run` can run the base, which is better than results that may be of another commit.
         task = self._task
         candidate = self._variables.in_repository(task.run or task.candidate[0])
-        return baseline.BaselineSearch(
+        return lookup.PipelineSearch(
             self._branch, start, job=self._baseline_job, candidate=candidate, may_take_latest=not task.run
         )
 
@@ -83,7 +83,7 @@ class GitLab:
         """The job that runs the eval keeps the history beside its run folder. With plain results, the gate does."""
         job = self._baseline_job if self._task.run else self._variables.job_name
         start = upload.origin.sha if upload and not self._variables.makes_baseline else None
-        return baseline.histories(self._branch, start, job=job, file=self._variables.in_repository(self._history_file))
+        return lookup.histories(self._branch, start, job=job, file=self._variables.in_repository(self._history_file))
 
     @property
     def _history_file(self) -> str:
@@ -113,10 +113,7 @@ class GitLab:
         return override.check_labels(self._project, self._merge_request, self.override_labels())
 
     def hide_token(self, text: str) -> str:
-        for token in (self._variables.access_token, self._variables.job_token):
-            if len(token) >= SHORTEST_TOKEN:
-                text = text.replace(token, "***")
-        return text
+        return hide_tokens(text, self._variables.access_token, self._variables.job_token)
 
     def publish(self, outcome: Outcome) -> None:
         """The command writes the report itself, in the forms that its options ask for."""

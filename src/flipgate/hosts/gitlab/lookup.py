@@ -17,7 +17,7 @@ from flipgate.phrases import count, some
 REFUSALS = (401, 403, 404)
 
 
-class BaselineSearch:
+class PipelineSearch:
     def __init__(self, branch: DefaultBranch, start: str, *, job: str, candidate: str, may_take_latest: bool) -> None:
         """`may_take_latest` lets a job token that sees no jobs fall back on the branch's latest artifacts."""
         self._branch = branch
