@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -13,6 +14,16 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "examples" / "results"
 ACTION = yaml.safe_load((ROOT / "action.yml").read_bytes())
+RUN_ACTION = yaml.safe_load((ROOT / "run/action.yml").read_bytes())
+
+EVAL = f"#!{sys.executable} -S\n" + Path(__file__).with_name("run_evals.py").read_text()
+APP = {"run-evals": EVAL, "system.json": "{}"}
+"""The files of a made-up project, whose eval `COMMAND` runs."""
+COMMAND = f"{sys.executable} -S run-evals"
+
+
+def system(folder="", **state):
+    return {f"{folder}system.json": json.dumps(state)}
 
 
 def tool(name):
@@ -45,13 +56,18 @@ def is_flipgate(step):
     return bool(re.fullmatch(r"\./|[^/]+/flipgate@.+", step.get("uses", "")))
 
 
+def is_flipgate_run(step):
+    return bool(re.fullmatch(r"\./run|[^/]+/flipgate/run@.+", step.get("uses", "")))
+
+
 def check_names(workflow):
     """actionlint cannot see into an action that is not published, so its inputs and outputs are checked here."""
     for job in workflow["jobs"].values():
-        for step in filter(is_flipgate, job.get("steps", [])):
-            assert set(step.get("with", {})) <= set(ACTION["inputs"])
-            used = re.findall(rf"steps\.{step.get('id')}\.outputs\.([\w-]+)", json.dumps(job))
-            assert set(used) <= set(ACTION["outputs"])
+        for step in job.get("steps", []):
+            if action := ACTION if is_flipgate(step) else RUN_ACTION if is_flipgate_run(step) else None:
+                assert set(step.get("with", {})) <= set(action["inputs"])
+                used = re.findall(rf"steps\.{step.get('id')}\.outputs\.([\w-]+)", json.dumps(job))
+                assert set(used) <= set(action["outputs"])
 
 
 def run_examples(flipgate, folder):

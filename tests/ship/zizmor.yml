@@ -4,5 +4,5 @@ rules:
     config:
       policies:
         actions/*: ref-pin
-        OWNER/flipgate: ref-pin
+        OWNER/flipgate/*: ref-pin
         "*": hash-pin

@@ -1,19 +1,39 @@
 """`flipgate init`. Every command imports this module, so the work is imported only when it runs."""
 
 import sys
+from typing import TYPE_CHECKING, Literal, get_args
 
 import click
 
 from flipgate.commands import options
+from flipgate.files import write_text
+from flipgate.policy import Harness, Policy
+from flipgate.render.text import printable
+from flipgate.results import Direction
+
+if TYPE_CHECKING:
+    from flipgate.scaffold.suggest import Sample
+
+MOST_QUESTIONS = 8
 
 
 @click.command()
 @click.argument("results", required=False, callback=options.named)
 @click.option(
+    "--host",
+    type=click.Choice(["github", "gitlab"]),
+    help="Where CI runs. By default gitlab if there is a .gitlab-ci.yml, or else github.",
+)
+@click.option(
     "--command", metavar="TEXT", help="The shell command that runs your eval. By default the harness's usual."
 )
-@click.option("--branch", metavar="NAME", help="The branch that pull requests merge into. By default origin's default.")
-@click.option("--action", metavar="OWNER/REPO@REF", help="Where the workflow gets flipgate.")
+@click.option(
+    "--harness",
+    type=click.Choice(get_args(Harness)),
+    help="The harness that runs it. By default that of the command or the results.",
+)
+@click.option("--branch", metavar="NAME", help="On GitHub, the branch that gives the baseline. By default origin's.")
+@click.option("--action", metavar="OWNER/REPO@REF", help="Where on GitHub CI gets flipgate.")
 @options.id_field
 @options.select
 @click.option("--metric", "metrics", metavar="NAME", multiple=True, help="Gate just the metrics named.")
@@ -21,7 +41,9 @@ from flipgate.commands import options
 @click.option("--force", is_flag=True, help="Replace files that exist.")
 def init(
     results: str | None,
+    host: Literal["github", "gitlab"] | None,
     command: str | None,
+    harness: str | None,
     branch: str | None,
     action: str | None,
     id_field: str | None,
@@ -30,29 +52,39 @@ def init(
     slice_by: tuple[str, ...],
     force: bool,
 ) -> None:
-    """Write flipgate.yml and a GitHub workflow.
+    """Write flipgate.yml, and a GitHub workflow or a GitLab pipeline.
 
     Run it at the root of your repository. Given RESULTS from your eval (a file, a folder or a quoted glob), it
-    recognises the harness, and suggests metrics and slices. It asks questions only on a terminal.
+    recognises the harness, writes down the metrics, and suggests slices. It asks questions only on a terminal.
     """
-    from flipgate.policy import Policy
-    from flipgate.scaffold import draft
+    from flipgate.scaffold import draft, evaluation, project
     from flipgate.scaffold.advice import advice
+    from flipgate.scaffold.documents import documents
 
+    host = host or draft.usual_host()
     if not force:
-        draft.refuse_to_replace()
+        draft.refuse_to_replace(host)
     asks = _on_a_terminal()
     if asks and results is None:
         results = _ask("Results of your eval, to fit the config to (Enter for none)")
     policy = Policy(id_field=id_field, select=dict(select), slice_by=list(slice_by))
     sample = draft.read_sample(results, policy, metrics) if results else None
-    harness = draft.harness_of(sample)
     if command is None:
-        question = f"The command that runs your eval ({harness.hint or 'Enter for the usual one'})"
-        command = _ask(question, harness.command) if asks else harness.command
-    workflow = draft.workflow_for(harness, command, branch, action)
-    draft.write(workflow, policy, metrics, sample)
-    click.echo(advice(workflow, policy, sample))
+        usual = evaluation.usual_command(evaluation.find_harness(harness, None, sample), sample)
+        command = _ask("The command that runs your eval", usual) if asks else usual
+    settled = draft.Draft(
+        host=host,
+        branch=branch or project.default_branch(),
+        action=action or project.installed_action(),
+        evaluation=evaluation.describe_eval(evaluation.find_harness(harness, command, sample), command, sample),
+        policy=policy,
+        named=metrics,
+        sample=_with_guesses_settled(sample) if asks and sample else sample,
+    )
+    texts = documents(settled)
+    for path, text in texts.items():
+        write_text(path, text)
+    click.echo(advice(settled, texts))
 
 
 def _on_a_terminal() -> bool:
@@ -61,3 +93,11 @@ def _on_a_terminal() -> bool:
 
 def _ask(question: str, default: str = "") -> str:
     return str(click.prompt(question, default=default, show_default=bool(default))).strip()
+
+
+def _with_guesses_settled(sample: "Sample") -> "Sample":
+    for metric in [metric for metric in sample.gated if metric.name in sample.guessed][:MOST_QUESTIONS]:
+        question = f"Which is better for {printable(metric.name)}"
+        direction = click.prompt(question, type=click.Choice(get_args(Direction)), default=metric.direction)
+        sample = sample.with_direction(metric.name, direction)
+    return sample

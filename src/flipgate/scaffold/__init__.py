@@ -1,1 +1,1 @@
-"""What `flipgate init` writes: a config and a workflow, fitted to a repository and its results."""
+"""What `flipgate init` writes: a config, and a workflow or pipeline, fitted to a repository and its results."""

@@ -1,54 +1,89 @@
 """What `flipgate init` says when it has written its files."""
 
 import textwrap
+from collections.abc import Collection, Iterator
 
 from flipgate import phrases
-from flipgate.policy import CONFIG_FILE, FLOOR_FILE, Policy
+from flipgate.policy import CONFIG_FILE
 from flipgate.render.text import printable
-from flipgate.scaffold.documents import FILES, WORKFLOW_FILE, Workflow
-from flipgate.scaffold.project import UNKNOWN_OWNER, way_to_root
+from flipgate.scaffold import project
+from flipgate.scaffold.documents import render
+from flipgate.scaffold.draft import JOBS_FILES, Draft
 from flipgate.scaffold.suggest import Sample
 
 
-def advice(workflow: Workflow, policy: Policy, sample: Sample | None) -> str:
-    found = _found(workflow, policy, sample) if sample else []
-    steps = [
-        line
-        for number, step in enumerate(_steps(workflow), 1)
-        for line in textwrap.wrap(
-            step, 100, initial_indent=f"  {number}. ", subsequent_indent="     ", break_on_hyphens=False
-        )
-    ]
-    blocks = [found, [f"Wrote {path}" for path in FILES], ["Next:", *steps]]
+def advice(draft: Draft, written: Collection[str]) -> str:
+    found = _found(draft, draft.sample) if draft.sample else []
+    steps = [line for number, step in enumerate(_steps(draft, written), 1) for line in _numbered(number, step)]
+    blocks = [found, [f"Wrote {path}" for path in written], ["Next:", *steps]]
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
 
 
-def _found(workflow: Workflow, policy: Policy, sample: Sample) -> list[str]:
+def _found(draft: Draft, sample: Sample) -> list[str]:
     lines = [
-        f"Recognised {workflow.harness.name}: {phrases.count(sample.cases, 'case')}.",
+        f"Recognised {sample.format}: {phrases.count(sample.cases, 'case')}.",
         f"  Gated: {phrases.some([metric.name for metric in sample.gated])}",
     ]
     if sample.others:
         lines.append(f"  Could also be gated: {phrases.some([metric.name for metric in sample.others])}")
-    if policy.slice_fields:
-        lines.append(f"  Sliced by: {phrases.some(policy.slice_fields)}")
+    if draft.policy.slice_fields:
+        lines.append(f"  Sliced by: {phrases.some(draft.policy.slice_fields)}")
     elif sample.slices:
         names = phrases.some([field.name for field in sample.slices])
         lines.append(f"  Suggested slices: {names} (see slice_by in {CONFIG_FILE})")
     return lines + [f"  Note: {remark}" for remark in sample.remarks]
 
 
-def _steps(workflow: Workflow) -> list[str]:
-    command = "check the eval's command" if workflow.command else "put in the command that runs your eval"
-    steps = [f"In {WORKFLOW_FILE}, {command}, and add its set-up and API keys. {workflow.harness.hint}"]
-    if workflow.action.startswith(f"{UNKNOWN_OWNER}/"):
-        steps.append(f"There too, replace {UNKNOWN_OWNER} with the GitHub account that hosts flipgate.")
-    if root := way_to_root():
-        steps.append(f"Move these files to the repository's root, {root}, where GitHub looks for them.")
-    return [
-        *steps,
-        "Commit these files and open a pull request. With no baseline yet, it only warns. Once it is merged,"
-        f" {workflow.branch} uploads one: then make `gate` a required check.",
-        "To measure the noise, run the unchanged eval five times, give the results to `flipgate floor`,"
-        f" and commit {FLOOR_FILE}.",
-    ]
+def _numbered(number: int, step: str) -> list[str]:
+    """A step's first line is prose. Any further lines are to be copied as they are."""
+    prose, *lines = step.splitlines()
+    wrapped = textwrap.wrap(
+        prose, 100, initial_indent=f"  {number}. ", subsequent_indent=" " * 5, break_on_hyphens=False
+    )
+    return wrapped + [" " * 7 + line for line in lines]
+
+
+def _steps(draft: Draft, written: Collection[str]) -> Iterator[str]:
+    if root := project.way_to_root():
+        yield f"Move these files to the repository's root, {root}, where CI looks for them."
+    yield from _config_steps(draft)
+    if unpinned := [package for runtime in draft.installs for package in runtime.unpinned]:
+        yield f"Add {', '.join(unpinned)} to your project's dependencies. Until then, CI takes the newest release."
+    if draft.action.startswith(f"{project.UNKNOWN_OWNER}/"):
+        yield f"In {JOBS_FILES[draft.host]}, replace {project.UNKNOWN_OWNER} with the account that hosts flipgate."
+    yield from _gitlab_steps(draft, written) if draft.host == "gitlab" else _github_steps(draft)
+
+
+def _config_steps(draft: Draft) -> Iterator[str]:
+    evaluation, sample = draft.evaluation, draft.sample
+    what = "check" if evaluation.command else "put in"
+    sentences = [f"In {CONFIG_FILE}, {what} the command that runs your eval.", evaluation.hint]
+    yield " ".join(filter(None, [*sentences, "Try it with `flipgate run`."]))
+    if sample and (guessed := [metric for metric in sample.gated if metric.name in sample.guessed]):
+        directions = phrases.some([f"{metric.name} ({metric.direction})" for metric in guessed], 20)
+        yield (
+            f"There too, check which way is better, since that is only a guess for {directions}."
+            " A wrong direction makes a regression look like a gain."
+        )
+
+
+def _github_steps(draft: Draft) -> Iterator[str]:
+    if key := draft.evaluation.key:
+        yield f"Store {key} as a secret for Actions, and for Dependabot if you use it."
+    else:
+        yield f"If your eval needs a model's key, store it as a secret, and name it in {JOBS_FILES['github']}."
+    yield "Commit these files and open a pull request. Once it is merged, make `gate` a required check."
+
+
+def _gitlab_steps(draft: Draft, written: Collection[str]) -> Iterator[str]:
+    if project.GITLAB_CI_FILE not in written:
+        yield (
+            f"See that {project.GITLAB_CI_FILE} has these lines. Without such rules, a merge request's pipeline would"
+            f" run flipgate's jobs and none of yours.\n{render('gitlab-ci.yml.j2', draft)}"
+        )
+    key = draft.evaluation.key or "any key that your model needs"
+    yield (
+        f"Add CI/CD variables, masked and not protected: {key}, and FLIPGATE_GITLAB_TOKEN, an access token with the"
+        " scope `api` and the Reporter role. The note and the override label need it."
+    )
+    yield 'Commit these files and open a merge request. Once it is merged, turn on "Pipelines must succeed".'

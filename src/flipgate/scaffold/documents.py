@@ -1,37 +1,34 @@
 """The text of the files that `flipgate init` writes."""
 
+import os
 import re
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 import jinja2
 import yaml
 
 from flipgate import phrases
-from flipgate.policy import CONFIG_FILE, FLOOR_FILE, Policy
+from flipgate.policy import CONFIG_FILE, HISTORY_FILE
 from flipgate.render.text import printable
-from flipgate.scaffold.harnesses import RESULTS_FOLDER, Harness
-from flipgate.scaffold.suggest import Sample
+from flipgate.scaffold import project
+from flipgate.scaffold.draft import JOBS_FILES, SCHEMA_FILES, Draft
 from flipgate.schemas import dump_schema
-
-WORKFLOW_FILE = ".github/workflows/flipgate.yml"
-SCHEMA_FILE = ".github/flipgate.schema.json"
-FILES = (WORKFLOW_FILE, SCHEMA_FILE, CONFIG_FILE)
+from flipgate.stored.run_folder import RUN_FOLDER
 
 
-@dataclass(frozen=True)
-class Workflow:
-    harness: Harness
-    command: str
-    """Empty for a step that fails until it is replaced."""
-    requirements: str
-    branch: str
-    action: str
+def documents(draft: Draft) -> dict[str, str]:
+    """By path. A .gitlab-ci.yml is the user's own, so one that is there is never among them."""
+    texts = {
+        CONFIG_FILE: render("config.yml.j2", draft),
+        JOBS_FILES[draft.host]: render(f"{draft.host}.yml.j2", draft),
+        SCHEMA_FILES[draft.host]: dump_schema("config"),
+    }
+    if draft.host == "gitlab" and not os.path.lexists(project.GITLAB_CI_FILE):
+        texts[project.GITLAB_CI_FILE] = render("gitlab-ci.yml.j2", draft)
+    return texts
 
 
-def documents(workflow: Workflow, policy: Policy, named: Sequence[str], sample: Sample | None) -> dict[str, str]:
-    """By path. `named` are the metrics that the user chose to gate."""
+def render(template: str, draft: Draft) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("flipgate.scaffold"),
         # GitHub's own expressions have double braces.
@@ -42,13 +39,23 @@ def documents(workflow: Workflow, policy: Policy, named: Sequence[str], sample: 
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters.update(yaml=_scalar, literally=_not_a_pattern, printable=printable, number=phrases.number)
-    templates.globals.update(some=phrases.some, folder=RESULTS_FOLDER, schema=SCHEMA_FILE, floor_file=FLOOR_FILE)
-    return {
-        WORKFLOW_FILE: templates.get_template("workflow.yml.j2").render(vars(workflow)),
-        SCHEMA_FILE: dump_schema("config"),
-        CONFIG_FILE: templates.get_template("config.yml.j2").render(policy=policy, named=named, sample=sample),
-    }
+    templates.filters.update(
+        yaml=_scalar, line=_line, literally=_not_a_pattern, printable=printable, number=phrases.number
+    )
+    repository, _, ref = draft.action.partition("@")
+    return templates.get_template(template).render(
+        vars(draft),
+        node=draft.node,
+        python=draft.python,
+        setup=" && ".join(runtime.for_base for runtime in draft.installs if runtime.for_base),
+        repository=repository,
+        ref=ref,
+        project=project,
+        jobs_file=JOBS_FILES[draft.host],
+        schema_file=SCHEMA_FILES[draft.host],
+        history_file=HISTORY_FILE,
+        run_folder=RUN_FOLDER,
+    )
 
 
 def _scalar(text: str) -> str:
@@ -56,6 +63,12 @@ def _scalar(text: str) -> str:
     if re.fullmatch(r"[A-Za-z_][\w./-]*", text, re.ASCII) and yaml.safe_load(text) == text:
         return text
     return yaml.safe_dump(text, default_style='"', allow_unicode=text.isprintable(), width=sys.maxsize).strip()
+
+
+def _line(command: str) -> str:
+    """The same for a value that has the rest of a line to itself, where a shell command seldom needs quotes."""
+    is_plain = re.fullmatch(r"[\w./$][ -~]* [ -~]*[!-9;-~]", command, re.ASCII) and not re.search(r": | #", command)
+    return command if is_plain else _scalar(command)
 
 
 def _not_a_pattern(branch: str) -> str:

@@ -1,21 +1,61 @@
-"""The steps of `flipgate init`: check, read the sample, settle the workflow, and write."""
+"""All that `flipgate init` settles before it writes."""
 
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from flipgate import api, phrases
 from flipgate.errors import ConfigError
-from flipgate.files import write_text
-from flipgate.policy import Policy
-from flipgate.scaffold import project
-from flipgate.scaffold.documents import FILES, Workflow, documents
-from flipgate.scaffold.harnesses import HARNESSES, PLAIN, Harness
+from flipgate.policy import CONFIG_FILE, Policy
+from flipgate.scaffold import install, project
+from flipgate.scaffold.evaluation import Eval
+from flipgate.scaffold.install import Install
 from flipgate.scaffold.suggest import Sample, study
 
+HostName = Literal["github", "gitlab"]
 
-def refuse_to_replace() -> None:
-    if present := [path for path in FILES if os.path.lexists(path)]:
+JOBS_FILES = {"github": ".github/workflows/flipgate.yml", "gitlab": ".gitlab/flipgate.yml"}
+SCHEMA_FILES = {"github": ".github/flipgate.schema.json", "gitlab": ".gitlab/flipgate.schema.json"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    host: HostName
+    branch: str
+    action: str
+    evaluation: Eval
+    policy: Policy
+    named: Sequence[str]
+    """The metrics that the user chose to gate."""
+    sample: Sample | None
+
+    def __post_init__(self) -> None:
+        if not self.branch.isprintable() or re.search(r"[ ~^:?*[\\]", self.branch):
+            raise ConfigError(f"{self.branch!r} is not the name of a branch", fix="Give one such as --branch main.")
+        if not project.ACTION_PATTERN.fullmatch(self.action):
+            raise ConfigError(f"{self.action!r} does not name an action", fix="Write it as --action OWNER/REPO@REF.")
+
+    @property
+    def node(self) -> Install | None:
+        return install.for_node(self.evaluation)
+
+    @property
+    def python(self) -> Install | None:
+        return install.for_python(self.evaluation)
+
+    @property
+    def installs(self) -> list[Install]:
+        return [runtime for runtime in (self.node, self.python) if runtime]
+
+
+def usual_host() -> HostName:
+    return "gitlab" if os.path.lexists(project.GITLAB_CI_FILE) else "github"
+
+
+def refuse_to_replace(host: HostName) -> None:
+    if present := [path for path in (JOBS_FILES[host], SCHEMA_FILES[host], CONFIG_FILE) if os.path.lexists(path)]:
         raise ConfigError(
             f"nothing was written, so as not to replace {phrases.some(present)}",
             fix="Move away what you want to keep, or pass --force.",
@@ -29,24 +69,3 @@ def read_sample(source: str, policy: Policy, named: Sequence[str]) -> Sample:
             fix = f"`flipgate show {source}` lists the fields to slice by."
             raise ConfigError(f"no case has a value for {field!r}", fix=fix, path=source)
     return study(results, policy, named)
-
-
-def harness_of(sample: Sample | None) -> Harness:
-    return HARNESSES.get(sample.format, PLAIN) if sample else PLAIN
-
-
-def workflow_for(harness: Harness, command: str, branch: str | None, action: str | None) -> Workflow:
-    branch, action = branch or project.default_branch(), action or project.installed_action()
-    lines = command.strip().splitlines()
-    if not all(line.replace("\t", " ").isprintable() for line in lines):
-        raise ConfigError("the command has a control character", fix="Put it in a script, and name the script.")
-    if not branch.isprintable() or re.search(r"[ ~^:?*[\\]", branch):
-        raise ConfigError(f"{branch!r} is not the name of a branch", fix="Give one such as --branch main.")
-    if not project.ACTION_PATTERN.fullmatch(action):
-        raise ConfigError(f"{action!r} does not name an action", fix="Write it as --action OWNER/REPO@REF.")
-    return Workflow(harness, "\n".join(lines), project.python_requirements(), branch, action)
-
-
-def write(workflow: Workflow, policy: Policy, named: Sequence[str], sample: Sample | None) -> None:
-    for path, text in documents(workflow, policy, named, sample).items():
-        write_text(path, text)

@@ -7,8 +7,11 @@ from importlib import metadata
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import yaml
+
 from flipgate.version import __version__
 
+GITLAB_CI_FILE = ".gitlab-ci.yml"
 UNKNOWN_OWNER = "OWNER"
 ACTION_PATTERN = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+", re.ASCII)
 
@@ -49,8 +52,39 @@ def installed_action() -> str:
     return f"{UNKNOWN_OWNER}/flipgate@v{__version__}"
 
 
-def python_requirements() -> str:
-    """The arguments with which pip installs the project's own dependencies."""
+def is_node() -> bool:
+    return Path("package.json").is_file()
+
+
+def pip_arguments() -> list[str]:
+    """With which pip installs the project. It is editable, so that `flipgate run` can put the base in its place."""
+    tables = set(re.findall(r"^\[([\w-]+)\]", _text("pyproject.toml"), re.MULTILINE))
     if Path("requirements.txt").is_file():
-        return "-r requirements.txt"
-    return "." if Path("pyproject.toml").is_file() else ""
+        return ["-r", "requirements.txt", *(["-e", "."] if "build-system" in tables else [])]
+    return ["-e", "."] if tables & {"project", "build-system"} or Path("setup.py").is_file() else []
+
+
+def locked_by_uv(package: str) -> bool:
+    return f'name = "{package}"' in _text("uv.lock")
+
+
+def mentions(word: str, *paths: str) -> bool:
+    """A package's name may be written with hyphens or underscores, in any letter case."""
+    pattern = rf"(?<![\w-]){word.replace('-', '[-_]')}(?![\w-])"
+    return any(re.search(pattern, _text(path), re.IGNORECASE) for path in paths)
+
+
+def gitlab_stage() -> str:
+    """A job's stage has to be one of the pipeline's own, if that lists any."""
+    try:
+        # The base loader takes any tag, such as GitLab's !reference, and builds only text from it.
+        documents = list(yaml.load_all(_text(GITLAB_CI_FILE), yaml.BaseLoader))
+    except (yaml.YAMLError, RecursionError):
+        return "test"
+    listed = documents[-1].get("stages", []) if documents and isinstance(documents[-1], dict) else []
+    stages = [stage for stage in listed if isinstance(stage, str) and not stage.startswith(".")]
+    return "test" if "test" in stages or not stages else stages[0]
+
+
+def _text(path: str) -> str:
+    return Path(path).read_text(encoding="utf-8-sig", errors="replace") if Path(path).is_file() else ""

@@ -1,13 +1,15 @@
 """What a sample of results suggests for the config."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from flipgate import phrases
 from flipgate.gate.scale import choose_metrics
 from flipgate.policy import Policy
 from flipgate.render.show import ShownField, ShownMetric, describe
-from flipgate.results import Results
+from flipgate.results import Direction, Results
 
 MOST_LISTED = 20
 SMALLEST_SLICE = 8
@@ -23,6 +25,15 @@ class Sample:
     slices: Sequence[ShownField]
     """The fewest values first."""
     remarks: Sequence[str]
+    guessed: Sequence[str]
+    """The metrics whose direction neither the format nor a plain name gives."""
+    model: str | None
+    """If the results name just one."""
+
+    def with_direction(self, name: str, direction: Direction) -> "Sample":
+        """With the user's word in place of a guess."""
+        gated = [structs.replace(each, direction=direction) if each.name == name else each for each in self.gated]
+        return replace(self, gated=gated, guessed=[other for other in self.guessed if other != name])
 
 
 def study(results: Results, policy: Policy, named: Sequence[str]) -> Sample:
@@ -33,7 +44,9 @@ def study(results: Results, policy: Policy, named: Sequence[str]) -> Sample:
     if shown.paired_by == "content":
         remarks.append("The ids are only positions, so cases pair by content. Ids of your own survive an edit.")
     if shown.cached:
-        remarks.append(f"{phrases.count(shown.cached, 'answer')} came from a cache. Turn it off to measure a floor.")
+        cached = phrases.count(shown.cached, "answer")
+        remarks.append(f"{cached} came from a cache, which has to be off for fresh attempts to prove anything.")
+    models = results.setup.get("model", ())
     return Sample(
         format=shown.format,
         cases=shown.cases,
@@ -41,4 +54,6 @@ def study(results: Results, policy: Policy, named: Sequence[str]) -> Sample:
         others=[metric for metric in shown.metrics if not gated.get(metric.name)],
         slices=sorted(slices, key=lambda field: field.distinct)[:MOST_LISTED],
         remarks=remarks,
+        guessed=[name for name, scores in results.metrics.items() if scores.direction_from == "guess"],
+        model=models[0] if len(models) == 1 and models[0].isprintable() else None,
     )

@@ -1,4 +1,4 @@
-"""`flipgate init`: what it writes is valid, fits the results, and replaces nothing unasked."""
+"""`flipgate init`: its config is valid, fits the results, and replaces nothing unasked."""
 
 import json
 import os
@@ -10,43 +10,23 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-import yaml
-from jsonschema import Draft202012Validator
 
-from flipgate.policy import Policy
-from flipgate.scaffold.harnesses import HARNESSES
-from flipgate.stored.config import parse_config
+from flipgate.policy import Policy, RunPolicy
 from flipgate.version import __version__
-from tests.ship.helpers import RESULTS, ROOT, actionlint, check_names, is_flipgate, run, tool, zizmor
+from tests.scaffold.written import CONFIG, SCHEMA, WORKFLOW, policy, workflow
+from tests.ship.helpers import RESULTS, ROOT, actionlint, is_flipgate, run, tool
 
-CONFIG, WORKFLOW, SCHEMA = map(Path, ("flipgate.yml", ".github/workflows/flipgate.yml", ".github/flipgate.schema.json"))
 FIXTURES = ROOT / "tests/fixtures"
 SAMPLES = {
-    "promptfoo": "promptfoo/baseline.json",
-    "inspect": "inspect/baseline.eval",
-    "deepeval": "deepeval/baseline.json",
-    "junit": "pytest-junit/baseline.xml",
-    "lm-eval": "lm-eval/baseline",
-    "pydantic-evals": "pydantic-evals/baseline.json",
+    "promptfoo/baseline.json": ("promptfoo", "promptfoo eval"),
+    "inspect/baseline.eval": ("inspect", "inspect eval --model mockllm/model-a"),
+    "deepeval/baseline.json": ("deepeval", "deepeval test run ."),
+    "pytest-junit/baseline.xml": ("pytest", "pytest"),
+    "lm-eval/baseline": ("lm-eval", None),
+    "pydantic-evals/baseline.json": (None, None),
 }
+DEFAULTS = Policy(run=RunPolicy(timeout=1800))
 FLIPGATE = [sys.executable, "-c", "from flipgate.cli import main; main()"]
-
-
-def policy(*, uncommented=False):
-    """The written config, which the reader and the schema that it names must both accept."""
-    first, rest = CONFIG.read_text(encoding="utf-8").split("\n", 1)
-    text = re.sub(r"^# ", "", rest, flags=re.MULTILINE) if uncommented else rest
-    schema = Path(first.removeprefix("# yaml-language-server: $schema="))
-    Draft202012Validator(json.loads(schema.read_bytes())).validate(yaml.safe_load(text))
-    return parse_config(text.encode(), CONFIG.name)
-
-
-def workflow():
-    return yaml.safe_load(WORKFLOW.read_bytes())
-
-
-def eval_script():
-    return next(step["run"] for step in workflow()["jobs"]["eval"]["steps"] if step.get("name") == "Run the eval")
 
 
 def action():
@@ -60,7 +40,7 @@ def write_rows(rows):
 def test_with_no_results_it_writes_the_defaults_and_the_next_step(cli):
     result = cli("init")
     assert result.exit_code == 0
-    assert policy() == Policy()
+    assert policy() == DEFAULTS
     assert policy(uncommented=True).slice_fields == ["topic"]
     assert action() == f"OWNER/flipgate@v{__version__}"
     assert SCHEMA.read_bytes() == (ROOT / "schemas/config.schema.json").read_bytes()
@@ -68,38 +48,57 @@ def test_with_no_results_it_writes_the_defaults_and_the_next_step(cli):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_it_recognises_the_harness_and_its_suggestions_work(cli, name):
-    sample = FIXTURES / SAMPLES[name]
-    assert f"Recognised {HARNESSES[name].name}:" in cli("init", sample).stdout
-    assert (HARNESSES[name].command or "exit 1") in eval_script()
-    assert policy() == Policy()
-    usual = json.loads(cli("compare", sample, sample, "--json", "-").stdout)
+def test_it_recognises_the_harness_and_its_config_gates_what_was_gated(cli, name):
+    def gated():
+        report = json.loads(cli("compare", FIXTURES / name, FIXTURES / name, "--json", "-").stdout)
+        return {metric["name"]: metric["direction"] for metric in report["metrics"] if metric["gated"]}
 
-    suggested = policy(uncommented=True)
+    usual = gated()
+    assert cli("init", FIXTURES / name).exit_code == 0
+    assert (policy().run.harness, policy().run.command) == SAMPLES[name]
+    assert gated() == usual == {name: metric.direction for name, metric in policy().metrics.items()}
     CONFIG.write_text(re.sub(r"^# (?!yaml)", "", CONFIG.read_text(encoding="utf-8"), flags=re.M), encoding="utf-8")
-    report = json.loads(cli("compare", sample, sample, "--json", "-").stdout)
-    gated = [[metric["name"] for metric in each["metrics"] if metric["gated"]] for each in (usual, report)]
-    assert gated[0] == gated[1] == [name for name, metric in suggested.metrics.items() if metric.gate]
+    assert gated() == usual
 
 
-@pytest.mark.parametrize("linter", [actionlint, zizmor])
-@pytest.mark.parametrize("name", [None, *HARNESSES])
-def test_the_workflow_passes_the_linters(cli, monkeypatch, name, linter):
-    if name:
-        monkeypatch.setattr("flipgate.scaffold.draft.PLAIN", HARNESSES[name])
-    Path("requirements.txt").touch()
-    cli("init")
-    check_names(workflow())
-    linter(WORKFLOW)
+def test_a_guessed_direction_is_written_down_and_pointed_out(cli):
+    write_rows({"id": n, "scores": {"accuracy": n % 2, "toxicity": n / 50, "flourish": n / 40}} for n in range(40))
+    said = " ".join(cli("init", "results.jsonl").stdout.split())
+    directions = {name.rpartition(".")[2]: metric.direction for name, metric in policy().metrics.items()}
+    assert directions == {"accuracy": "higher", "toxicity": "lower", "flourish": "higher"}
+    marked = "".join(line for line in CONFIG.read_text(encoding="utf-8").splitlines() if "GUESS" in line)
+    for where in (marked, said.partition("only a guess for")[2]):
+        assert "toxicity" in where and "flourish" in where and "accuracy" not in where
 
 
-@pytest.mark.parametrize(("test", "code"), [("def test(): pass", 0), ("def test(): assert 0", 0), ("import (", 1)])
-def test_pytests_command_fails_on_a_crash_and_not_on_a_failed_case(cli, test, code):
-    cli("init", FIXTURES / SAMPLES["junit"])
-    Path("test_eval.py").write_text(test)
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    run(tool("bash"), "-e", "-c", eval_script(), env=env, code=code)
-    assert code or json.loads(cli("show", "flipgate-results", "--json", "-").stdout)["cases"] == 1
+def test_every_score_is_written_down(cli):
+    write_rows({"id": n, "scores": {f"check_{k}": (n + k) % 2 for k in range(230)}} for n in range(10))
+    cli("init", "results.jsonl")
+    assert len(policy().metrics) == 230
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cp results.jsonl flipgate-results/",
+        "cp results.jsonl ./flipgate-results/a.jsonl",
+        "cp results.jsonl 'flipgate-results/a b.jsonl'",
+        'true\ncp results.jsonl "flipgate-results"',
+        'cp results.jsonl "$FLIPGATE_OUTPUT"',
+    ],
+)
+def test_a_command_that_writes_into_flipgate_results_works_under_run(cli, command):
+    write_rows({"id": n, "score": 1} for n in range(9))
+    cli("init", "--command", command)
+    run(tool("git"), "init")
+    assert cli("run", "--no-base").exit_code == 0
+    assert json.loads(cli("show", "flipgate-run", "--json", "-").stdout)["cases"] == 9
+
+
+@pytest.mark.parametrize("command", ["make", "yes", "1 2", "a: b", "a #b", "a b:", "- a b", "[ -f a ] && b", "é 'b'"])
+def test_any_command_reads_back_as_it_was_given(cli, command):
+    cli("init", f"--command={command}")
+    assert policy().run.command == command
 
 
 def test_only_fields_that_many_cases_share_are_suggested(cli):
@@ -140,10 +139,11 @@ def test_names_and_values_stay_text(cli, name):
     assert policy(uncommented=True).slice_fields in ([field], [])
 
 
-def test_the_command_branch_and_action_go_into_the_workflow(cli):
-    command = "make eval \\\n  OUT='flipgate-results/a: b' # é\n\n\techo end"
+def test_the_command_branch_and_action_are_written(cli):
+    command = "make eval \\\n  OUT='out/a: b' # é\n\n\techo end"
     said = cli("init", "--command", command, "--branch", "1.0+x", "--action", "acme/flipgate@v9").stdout
-    assert eval_script() == f"mkdir -p flipgate-results\n{command}\n"
+    assert policy().run.command == command
+    assert workflow()["jobs"]["eval"]["steps"][-1]["uses"] == "acme/flipgate/run@v9"
     assert workflow()[True]["push"]["branches"] == ["1.0\\+x"]
     assert action() == "acme/flipgate@v9" and "OWNER" not in said
     actionlint(WORKFLOW)
@@ -175,7 +175,7 @@ def test_it_replaces_nothing_without_force(cli, path):
     assert result.exit_code == 2 and str(path) in result.stderr and "--force" in result.stderr
     assert [file.read_text() for file in Path().rglob("*") if file.is_file()] == ["mine: ["]
     assert cli("init", RESULTS / "baseline.jsonl", "--force").exit_code == 0
-    assert policy() == Policy() and "gate" in workflow()["jobs"]
+    assert policy().metrics and "gate" in workflow()["jobs"]
 
 
 def test_it_finds_the_default_branch_and_the_root(cli, monkeypatch):
@@ -215,15 +215,18 @@ def test_the_action_is_the_commit_that_pip_installed(cli, tmp_path, monkeypatch,
 
 def test_it_asks_only_on_a_terminal(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    answers = f"{RESULTS / 'baseline.jsonl'}\n./my-eval\n".encode()
+    write_rows({"id": n, "scores": {"flourish": n / 40}} for n in range(40))
+    answers = b"results.jsonl\n./my-eval\nlower\n"
     subprocess.run([*FLIPGATE, "init"], input=answers, capture_output=True, check=True, timeout=60)
-    assert "./my-eval" not in eval_script()
+    assert policy() == DEFAULTS
 
     keyboard, terminal = pty.openpty()
     with os.fdopen(keyboard, "wb", 0) as keys, os.fdopen(terminal) as screen:
         keys.write(answers)
         subprocess.run([*FLIPGATE, "init", "--force"], stdin=screen, stdout=screen, check=True, timeout=60)
-    assert "./my-eval" in eval_script() and "billing" in CONFIG.read_text(encoding="utf-8")
+    assert policy().run.command == "./my-eval"
+    assert [metric.direction for metric in policy().metrics.values()] == ["lower"]
+    assert "GUESS" not in CONFIG.read_text(encoding="utf-8")
 
 
 def test_other_commands_do_not_pay_for_it():

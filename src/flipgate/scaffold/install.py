@@ -1,0 +1,67 @@
+"""The commands with which CI installs the project, from its own lock file, and what its eval needs beside that."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from flipgate.scaffold import project
+from flipgate.scaffold.evaluation import Eval
+
+NODE_LOCKS = {
+    "package-lock.json": "npm ci",
+    "npm-shrinkwrap.json": "npm ci",
+    "pnpm-lock.yaml": "corepack pnpm install --frozen-lockfile",
+    "yarn.lock": "corepack yarn install --frozen-lockfile",
+}
+
+
+@dataclass(frozen=True)
+class Install:
+    """What one runtime installs."""
+
+    commands: list[str]
+    for_base: str | None = None
+    """What the base's checkout needs, so that it runs with its own dependencies."""
+    unpinned: tuple[str, ...] = ()
+    """Packages that the project does not list, whose newest release CI therefore takes."""
+    venv: str | None = None
+    """An environment that has to come first on the PATH."""
+
+
+def for_node(evaluation: Eval) -> Install | None:
+    is_promptfoo = evaluation.harness == "promptfoo"
+    if not (is_promptfoo or (project.is_node() and evaluation.harness is None)):
+        return None
+    locked = (command for lock, command in NODE_LOCKS.items() if Path(lock).is_file())
+    own = next(locked, "npm install") if project.is_node() else None
+    commands = [own] if own else []
+    if is_promptfoo and not project.mentions("promptfoo", "package.json"):
+        return Install([*commands, "npm install --global promptfoo"], own, ("promptfoo",))
+    return Install(commands, own)
+
+
+def for_python(evaluation: Eval) -> Install | None:
+    if Path("uv.lock").is_file():
+        return _with_uv(evaluation.packages)
+    own = project.pip_arguments()
+    if not (own or evaluation.packages):
+        return Install([]) if re.search(r"\bpython", evaluation.command) else None
+    listed = ("requirements.txt", "pyproject.toml")
+    unpinned = tuple(package for package in evaluation.packages if not project.mentions(_name(package), *listed))
+    command = shlex.join(["pip", "install", *own, *evaluation.packages])
+    return Install([command], shlex.join(["pip", "install", *own]) if own else None, unpinned)
+
+
+def _with_uv(packages: list[str]) -> Install:
+    """The base needs no set-up, since `uv run` makes an environment in whichever checkout it is started."""
+    commands = ["pip install uv", "uv sync --locked"]
+    if packages:
+        # What the lock has installed stays at its version.
+        commands.append(shlex.join(["uv", "pip", "install", *packages]))
+    unpinned = tuple(package for package in packages if not project.locked_by_uv(_name(package)))
+    return Install(commands, unpinned=unpinned, venv=".venv")
+
+
+def _name(package: str) -> str:
+    return package.partition("[")[0]
