@@ -1,4 +1,6 @@
-# Runs the unchanged eval five times each month, and proposes the new noise floor in a pull request.
+# Only for those who want a reviewed floor file: main's history gives a floor with no workflow.
+# It runs the unchanged eval five times each month, and proposes the new floor in a pull request. Keep it in a file of
+# its own, since GitHub turns off the whole of a scheduled workflow after 60 idle days in a public repository.
 name: floor
 on:
   schedule:

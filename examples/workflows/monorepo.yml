@@ -1,10 +1,14 @@
-# Two suites of three shards each, with a merge queue. Require the checks "gate (search)" and "gate (support)".
-name: evals
+# For an eval that your own steps run: two suites of three shards each, judged on one look.
+# Require the checks "gate (search)" and "gate (support)".
+name: flipgate
 on:
   pull_request:
   merge_group:
   push:
     branches: [main]
+concurrency:
+  group: flipgate-${{ github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: true
 permissions:
   contents: read
 jobs:
@@ -56,6 +60,7 @@ jobs:
           pattern: results-${{ matrix.suite }}-shard-*
           path: flipgate-results/
       - uses: OWNER/flipgate@v0.1.0
+        id: flipgate
         if: ${{ !cancelled() }} # after a crashed eval too, so that the comment says so
         with:
           name: ${{ matrix.suite }}
@@ -63,3 +68,10 @@ jobs:
           baseline-artifact: results-${{ matrix.suite }}-shard-*
           config: ${{ matrix.suite }}/flipgate.yml
           fail-on: ${{ github.event_name == 'push' && 'never' || 'block' }}
+      - name: Keep main's history
+        if: ${{ !cancelled() && steps.flipgate.outputs.history-file }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: flipgate-history-${{ matrix.suite }}
+          path: ${{ steps.flipgate.outputs.history-file }}
+          overwrite: true

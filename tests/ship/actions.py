@@ -1,7 +1,7 @@
 """Runs a workflow against the fake GitHub of tests/hosts/github. It models only as much of Actions as the recipes use.
 
-Shell steps and flipgate really run, with no more than the job's permissions. Checkout and the two artifact actions
-are imitated, from their documentation.
+Shell steps and flipgate's two actions really run, with no more than the job's permissions. Checkout and the two
+artifact actions are imitated, from their documentation.
 """
 
 import fnmatch
@@ -16,9 +16,10 @@ from types import SimpleNamespace
 
 import yaml
 
+from tests.hosts.github.composite import EvalRunner
 from tests.hosts.github.fake import FORK, REPO
 from tests.hosts.github.steps import Runner
-from tests.ship.helpers import ACTION, is_flipgate, tool
+from tests.ship.helpers import ACTION, is_flipgate, is_flipgate_run, tool
 
 DEFAULTS = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items() if name != "github-token"}
 TOKENS = re.compile(r"'[^']*'|&&|\|\||!(?!=)|[A-Za-z_][\w.*-]*\(?")
@@ -69,6 +70,8 @@ class Outcome:
     gates: dict = field(default_factory=dict)
     """The flipgate steps that ran, by job."""
     log: str = ""
+    calls: list = field(default_factory=list)
+    """How many cases each start of the eval ran."""
 
     @property
     def results(self):
@@ -79,12 +82,15 @@ class Actions:
     def __init__(self, server, folder):
         self._github, self._folder = server.github, folder
         self._flipgate = Runner(server, folder)
+        self._flipgate_run = EvalRunner(server, folder)
+        self._ledger = folder / "model-calls"
         self.artifacts = {}
         """By run id, then by name."""
-        self.env = {"PATH": os.environ["PATH"]}
+        self.env = {"PATH": os.environ["PATH"], "MODEL_CALLS": str(self._ledger)}
 
     def run(self, workflow, trigger, *, failed_jobs_of=None):
         outcome = Outcome()
+        self._ledger.write_text("")
         github = {
             "event_name": trigger.event,
             "sha": trigger.sha,
@@ -106,6 +112,7 @@ class Actions:
                 legs = [dict(zip(matrix, values, strict=True)) for values in itertools.product(*matrix.values())]
                 passed = [self._job(name, job, context | {"matrix": leg}, trigger, outcome) for leg in legs]
                 state["result"] = "success" if all(passed) else "failure"
+        outcome.calls = [int(line) for line in self._ledger.read_text().split()]
         return outcome
 
     def _job(self, name, job, context, trigger, outcome):
@@ -126,6 +133,11 @@ class Actions:
                 outcome.gates.setdefault(name, []).append(done)
                 outcome.log += done.log
                 passed, outputs = done.code == 0, done.outputs
+            elif is_flipgate_run(step):
+                done = self._flipgate_run(trigger, env=self.env | expand(step.get("env", {}), context), **inputs)
+                self.artifacts.setdefault(trigger.run["id"], {}).update(done.uploads)
+                outcome.log += done.log
+                passed = done.code == 0
             else:
                 action = re.fullmatch(r"actions/([\w-]+)@.+", step["uses"])[1].replace("-", "_")
                 passed = getattr(self, f"_{action}")(inputs, workspace, trigger)
@@ -146,6 +158,9 @@ class Actions:
 
     def _checkout(self, inputs, workspace, trigger):
         put(workspace, self._github.commits[inputs.get("ref") or trigger.sha].files)
+        return True
+
+    def _setup_python(self, inputs, workspace, trigger):
         return True
 
     def _upload_artifact(self, inputs, workspace, trigger):

@@ -2,17 +2,19 @@
 
 import argparse
 import json
+import os
 import sys
 from pathlib import Path
 
 parser = argparse.ArgumentParser()
-parser.add_argument("folder", type=Path)
+parser.add_argument("folder", type=Path, nargs="?", default=os.environ.get("FLIPGATE_OUTPUT"))
 parser.add_argument("--suite", default="")
+parser.add_argument("--system", default="system.json")
 parser.add_argument("--shard", default="1/1")
-parser.add_argument("--only", type=Path)
+parser.add_argument("--only", type=Path, default=os.environ.get("FLIPGATE_CASES"))
 options = parser.parse_args()
 
-system = json.loads(Path(options.suite, "system.json").read_bytes())
+system = json.loads(Path(options.suite, options.system).read_bytes())
 if system.get("crash") == options.shard:
     sys.exit("the eval crashed")
 shard, shards = map(int, options.shard.split("/"))
@@ -23,3 +25,6 @@ if options.only:
 options.folder.mkdir(parents=True, exist_ok=True)
 (options.folder / "results.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 print(f"ran {len(rows)} cases")
+if ledger := os.environ.get("MODEL_CALLS"):
+    with Path(ledger).open("a") as file:
+        print(len(rows), file=file)

@@ -1,68 +1,162 @@
-"""The GitLab recipe: its shape, and its gate's commands against a folder served as GitLab's artifact download."""
+"""GitLab as users meet it: the gate in the built image, and `flipgate init`'s pipeline under gitlab-ci-local."""
 
+import json
 import os
+import shlex
 import shutil
+import subprocess
 import sysconfig
-import threading
-import zipfile
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+import tempfile
+from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.ship.helpers import RESULTS, ROOT, run, tool
-
-RECIPE = ROOT / "examples/gitlab-ci.yml"
-GATE = yaml.safe_load(RECIPE.read_bytes())["gate"]
-[WARN] = GATE["allow_failure"]["exit_codes"]
+from tests.hosts.gitlab.fake import ACCESS_TOKEN, GIT_ENV, FakeGitLab
+from tests.hosts.gitlab.jobs import Done, Jobs
+from tests.hosts.gitlab.server import DOCUMENTED, Server
+from tests.hosts.gitlab.test_life import live_a_life
+from tests.ship.helpers import APP, COMMAND, run, system, tool
 
 
 @pytest.fixture
-def gate(tmp_path):
-    """Runs the job on a candidate. Only main has a baseline, of two runs."""
-    artifact = tmp_path / "api/projects/7/jobs/artifacts/main/download"
-    artifact.parent.mkdir(parents=True)
-    with zipfile.ZipFile(artifact, "w") as archive:
-        for path in RESULTS.glob("baseline*"):
-            archive.write(path, f"flipgate-results/{path.name}")
-    job = tmp_path / "job"
-    (job / "flipgate-results").mkdir(parents=True)
-    install, *commands = GATE["before_script"] + GATE["script"]
-    assert install.startswith("pip install")
-    tool("curl")
-
-    def start(candidate, code, target="main"):
-        if candidate:
-            shutil.copy(RESULTS / candidate, job / "flipgate-results")
-        env = {
-            "PATH": f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}",
-            "CI_API_V4_URL": f"http://127.0.0.1:{server.server_port}",
-            "CI_MERGE_REQUEST_PROJECT_ID": "7",
-            "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": target,
-            "CI_JOB_TOKEN": "made-up",
-        }
-        run(tool("bash"), "-e", "-c", "\n".join(commands), cwd=job, env=env, code=code)
-        return [(job / path).is_file() for path in GATE["artifacts"]["paths"]]
-
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "api")) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield start
-        server.shutdown()
+def gitlab(tmp_path):
+    return FakeGitLab(tmp_path / "origin")
 
 
-def test_it_fits_gitlabs_schema():
-    run(tool("check-jsonschema"), "--builtin-schema", "gitlab-ci", RECIPE)
+@pytest.fixture
+def server(gitlab):
+    with Server(gitlab) as server:
+        yield server
 
 
-@pytest.mark.parametrize(("candidate", "code"), [("pass.jsonl", 0), ("warn.jsonl", WARN), ("block.jsonl", 1)])
-def test_the_exit_code_is_the_verdict_and_the_report_is_kept(gate, candidate, code):
-    assert gate(candidate, code) == [True]
+@pytest.fixture
+def in_image():
+    """Starts the image's entry point on a checkout, with the host's network, where the stand-in listens."""
+    image, engine = os.environ.get("FLIPGATE_TEST_IMAGE"), os.environ.get("FLIPGATE_TEST_ENGINE", "docker")
+    if not image:
+        pytest.skip("needs the built image: run `make image`, and name it in FLIPGATE_TEST_IMAGE")
+    name = run("buildah", "from", "--pull-never", image).stdout.strip() if engine == "buildah" else None
+
+    def launch(folder, arguments, variables):
+        options = [f"--volume={folder}:/builds/app", *(f"--env={key}={value}" for key, value in variables.items())]
+        script = ["-c", shlex.join(["flipgate", *arguments])]
+        if name:
+            command = ["buildah", "run", "--isolation=chroot", "--workingdir=/builds/app", *options, name, "--", "sh"]
+        else:
+            command = ["docker", "run", "--rm", "--network=host", "--workdir=/builds/app", *options]
+            command += ["--entrypoint=sh", image]
+        done = subprocess.run([*command, *script], capture_output=True, text=True, timeout=300)
+        return done.returncode, done.stdout + done.stderr
+
+    yield launch
+    if name:
+        run("buildah", "rm", name)
 
 
-def test_missing_results_fail_the_job(gate):
-    gate(None, code=2)
+def test_a_merge_requests_whole_life_in_the_image(server, gitlab, tmp_path, in_image):
+    live_a_life(Jobs(server, tmp_path, in_image), gitlab)
 
 
-def test_a_missing_baseline_fails_the_job(gate):
-    gate("pass.jsonl", code=22, target="other")
+@pytest.fixture
+def project(cli):
+    """What `flipgate init` writes, with the flipgate under test in place of the one that it would install."""
+    assert cli("init", "--host", "gitlab", "--command", COMMAND).exit_code == 0
+    files = {name: Path(name).read_text() for name in ("flipgate.yml", ".gitlab/flipgate.yml", ".gitlab-ci.yml")}
+    installed = {".flipgate": {"before_script": [f'export PATH="$PATH:{sysconfig.get_path("scripts")}"']}}
+    files[".gitlab-ci.yml"] += yaml.safe_dump(installed)
+    return APP | files
+
+
+class Local:
+    """Runs a pipeline with gitlab-ci-local, and gives its jobs and their artifacts to the stand-in."""
+
+    def __init__(self, server, folder):
+        self._server, self._folder = server, folder
+        self._checkouts = {}
+        self._ledger = folder / "model-calls"
+
+    def __call__(self, pipeline, *jobs, token=ACCESS_TOKEN):
+        """The exit code and the log, and how many cases each start of the eval ran."""
+        self._ledger.write_text("")
+        variables = Jobs(self._server, self._folder).variables(pipeline, token) | {"MODEL_CALLS": self._ledger}
+        options = ["--force-shell-executor", "--shell-isolation", "--no-artifacts-to-source", "--no-color"]
+        options += [f"--variable={name}={value}" for name, value in variables.items()]
+        checkout = self._checkout(pipeline)
+        env = GIT_ENV | {"HOME": str(self._folder)}
+        command = [tool("gitlab-ci-local"), *jobs, *options]
+        done = subprocess.run(command, cwd=checkout, env=env, capture_output=True, text=True, timeout=600)
+        assert not self._server.problems, self._server.problems[0]
+        kept = checkout / ".gitlab-ci-local/artifacts"
+        if not jobs:
+            artifacts = Done(0, "", kept / "flipgate-eval").kept(".")
+            self._server.gitlab.add_job(pipeline, artifacts, "flipgate-eval")
+        return Done(done.returncode, done.stdout + done.stderr, kept), list(map(int, self._ledger.read_text().split()))
+
+    def _checkout(self, pipeline):
+        """A retry finds the artifacts of the jobs before it."""
+        if pipeline.id not in self._checkouts:
+            gitlab, folder = self._server.gitlab, Path(tempfile.mkdtemp(dir=self._folder), "app")
+            shutil.copytree(gitlab.folder, folder)
+            gitlab.git("-C", folder, "switch", "--detach", pipeline.sha)
+            gitlab.git("-C", folder, "remote", "add", "origin", f"{self._server.host}/example/app.git")
+            self._checkouts[pipeline.id] = folder
+        return self._checkouts[pipeline.id]
+
+
+def test_the_pipeline_under_gitlab_ci_local(server, gitlab, project, tmp_path):
+    local = Local(server, tmp_path)
+    done, calls = local(gitlab.push(project))
+    assert (done.code, calls) == (0, [200]), done.log
+    assert (done.folder / "flipgate-eval/flipgate-history.json").is_file()
+
+    change = gitlab.open_merge_request()
+    pipeline = gitlab.push_to(change, system(broken=6))
+    done, calls = local(pipeline)
+    assert (done.code, calls[0], set(calls[1:])) == (1, 200, {6}), done.log
+    assert "Blocked" in change.notes[0]["body"]
+    assert "case-5" in (done.folder / "flipgate-gate/flipgate-report.html").read_text()
+
+    gitlab.label(change, by="developer")
+    done, calls = local(pipeline, "flipgate-gate")
+    assert (done.code, calls) == (0, []) and "WARN 42" in done.log, done.log
+
+    done, calls = local(gitlab.push_to(change, system(crash="1/1")))
+    [note] = change.notes
+    assert done.code == 1 and "Could not judge" in note["body"], done.log
+
+
+def evaluate_and_gate(jobs, gitlab, pipeline, **more):
+    """The commands of the pipeline's two jobs, in shallow checkouts."""
+    evaluated = jobs.run(pipeline, ["run", "--host", "gitlab"], job="eval", **more)
+    assert evaluated.code == 0, evaluated.log
+    kept = evaluated.kept("flipgate-run", "flipgate-history.json")
+    gitlab.add_job(pipeline, kept)
+    return jobs(pipeline, None, "--run", "flipgate-run", files=kept, **more)
+
+
+def test_with_no_stored_baseline_or_no_way_to_it_the_base_is_run(server, gitlab, project, tmp_path):
+    jobs = Jobs(server, tmp_path)
+    gitlab.push(project)
+    change = gitlab.open_merge_request()
+    assert evaluate_and_gate(jobs, gitlab, gitlab.push_to(change, system(broken=6))).problems == ["regression"]
+
+    server.open_to_jobs = DOCUMENTED
+    evaluate_and_gate(jobs, gitlab, gitlab.push(system(broken=6)), token=None)
+    assert evaluate_and_gate(jobs, gitlab, gitlab.push_to(change), token=None).problems == ["regression"]
+
+
+def test_the_eval_job_carries_the_history(server, gitlab, project, tmp_path):
+    jobs, pushes = Jobs(server, tmp_path), []
+    for _ in range(3):
+        pushes.append(gitlab.push(project))
+        done = evaluate_and_gate(jobs, gitlab, pushes[-1])
+    history = json.loads((done.folder / "flipgate-history.json").read_bytes())
+    assert [run["commit"] for run in history["runs"]] == [push.sha for push in pushes]
+    assert "rebuilt" not in done.log
+
+
+def test_the_eval_is_not_handed_the_access_token(server, gitlab, project, tmp_path):
+    command = f'test -z "$FLIPGATE_GITLAB_TOKEN" && {COMMAND}'
+    done = Jobs(server, tmp_path).run(gitlab.push(project), ["run", "--host", "gitlab", "--", command])
+    assert done.code == 0, done.log

@@ -7,12 +7,12 @@ import pytest
 import yaml
 
 from flipgate.version import __version__
-from tests.ship.helpers import ROOT, actionlint, check_names, is_flipgate, zizmor
+from tests.ship.helpers import ROOT, actionlint, check_names, is_flipgate, is_flipgate_run, zizmor
 
 RECIPES = {path.name: path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("examples/workflows/*.yml"))}
 OWN = sorted(ROOT.glob(".github/workflows/*.yml"))
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-GATED = ["monorepo.yml", "quick-start.yml", "recheck.yml", "release.yml"]
+GATED = ["monorepo.yml", "quick-start.yml", "release.yml", "suites.yml"]
 HEADER = "on: pull_request\npermissions: {}\n"
 
 
@@ -38,6 +38,10 @@ def documented():
         for match in re.finditer(r"^( *)```ya?ml\n(.*?)^\1```", text, re.DOTALL | re.MULTILINE):
             if workflow := as_workflow(textwrap.dedent(match[2])):
                 yield f"{page.name}:{text.count(chr(10), 0, match.start()) + 1}", workflow
+
+
+def runs_the_eval(job):
+    return any("run-evals" in step.get("run", "") or is_flipgate_run(step) for step in job["steps"])
 
 
 WORKFLOWS = RECIPES | dict(documented())
@@ -66,7 +70,7 @@ def test_the_docs_and_examples_name_this_version():
     named = {
         (path.name, version)
         for path in [*PAGES, *ROOT.glob("examples/**/*.yml")]
-        for version in re.findall(r"flipgate@v(\d+(?:\.\d+)*)", path.read_text(encoding="utf-8"))
+        for version in re.findall(r"flipgate(?:/run)?@v(\d+(?:\.\d+)*)", path.read_text(encoding="utf-8"))
     }
     assert named and [found for found in named if found[1] != __version__] == []
 
@@ -76,10 +80,21 @@ def test_our_own_workflows_use_names_that_exist(path):
     check_names(yaml.safe_load(path.read_bytes()))
 
 
-@pytest.mark.parametrize(("right", "wrong"), [("baseline-ref:", "base-ref:"), ("outputs.recheck-ids", "outputs.ids")])
-def test_a_wrong_name_would_be_found(right, wrong):
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("monorepo.yml", "baseline-artifact:", "base-artifact:"),
+        ("monorepo.yml", "outputs.history-file", "outputs.history"),
+        (
+            "suites.yml",
+            "  name: ${{ matrix.suite }}\n          config: flipgate-${{ matrix.suite }}.yml\n  gate",
+            "  run: a\n  gate",
+        ),
+    ],
+)
+def test_a_wrong_name_would_be_found(name, right, wrong):
     with pytest.raises(AssertionError):
-        check_names(yaml.safe_load(RECIPES["recheck.yml"].replace(right, wrong)))
+        check_names(yaml.safe_load(RECIPES[name].replace(right, wrong)))
 
 
 @pytest.mark.parametrize("name", GATED)
@@ -88,7 +103,8 @@ def test_the_gate_cannot_be_skipped_and_runs_no_eval(name):
     gate = workflow["jobs"]["gate"]
     assert gate["if"] == "always()"
     assert "eval" in gate["needs"]
-    assert "run-evals" not in str(gate)
+    assert not runs_the_eval(gate)
+    assert "schedule" not in workflow[True], "GitHub turns off a scheduled workflow in an idle repository"
     assert "continue-on-error" not in RECIPES[name]
     assert all(step.get("if") in (None, "${{ !cancelled() }}") for step in gate["steps"] if is_flipgate(step))
     assert not re.search(r"\bpaths(-ignore)?:", RECIPES[name]), "a filtered workflow leaves its check pending"
@@ -108,10 +124,9 @@ def test_a_crashed_eval_fails_the_gate(name):
 def test_no_job_that_runs_the_eval_can_write(name):
     workflow = yaml.safe_load(RECIPES[name])
     assert "write" not in workflow["permissions"].values()
-    assert not [job for job in workflow["jobs"].values() if "run-evals" in str(job) and "permissions" in job]
+    assert not [job for job in workflow["jobs"].values() if runs_the_eval(job) and "permissions" in job]
 
 
-def test_the_manual_explains_each_recipe_and_shows_the_quick_start():
+def test_the_manual_explains_each_recipe():
     manual = (ROOT / "docs/workflows.md").read_text(encoding="utf-8")
     assert [name for name in RECIPES if f"examples/workflows/{name}" not in manual] == []
-    assert RECIPES["quick-start.yml"] in manual

@@ -1,0 +1,51 @@
+# The quick start for two suites, each with its own config. Require the checks "gate (search)" and "gate (support)".
+name: flipgate
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [main]
+concurrency:
+  group: flipgate-${{ github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: true
+permissions: { contents: read, actions: read }
+jobs:
+  eval:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        suite: [search, support]
+    steps:
+      - uses: actions/checkout@v7
+        with: { persist-credentials: false }
+      # Install your project here.
+      - uses: OWNER/flipgate/run@v0.1.0
+        with:
+          name: ${{ matrix.suite }}
+          config: flipgate-${{ matrix.suite }}.yml
+  gate:
+    needs: eval
+    if: always() # a skipped check would count as passed
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions: { contents: read, actions: read, pull-requests: write }
+    strategy:
+      fail-fast: false
+      matrix:
+        suite: [search, support]
+    steps:
+      - uses: actions/checkout@v7
+        with: { persist-credentials: false }
+      - uses: actions/download-artifact@v8
+        with:
+          name: flipgate-run-${{ matrix.suite }}
+          path: flipgate-run/
+      - uses: OWNER/flipgate@v0.1.0
+        if: ${{ !cancelled() }} # after a crashed eval too, so that the comment says so
+        with:
+          name: ${{ matrix.suite }}
+          config: flipgate-${{ matrix.suite }}.yml
+          run: flipgate-run/
+          fail-on: ${{ github.event_name == 'push' && 'never' || 'block' }}
