@@ -1,10 +1,12 @@
 """Reports built by hand, so that these tests do not depend on the gate's wording."""
 
 import datetime
+import re
 
 from flipgate.context import Origin, Override
 from flipgate.explanation import Answers, Attempt
 from flipgate.fresh import Attempts, RoundCost, RoundsSummary, Tally
+from flipgate.render.terminal import render_terminal
 from flipgate.report import (
     Arm,
     Cases,
@@ -37,6 +39,11 @@ RUNS = Runs(
     candidate=RunRates(rates=[0.79, 0.81, 0.8, 0.785, 0.805], mean=0.798, sd=0.0104),
     standard_error=0.0071,
 )
+
+
+def said(report):
+    """The terminal report, on long lines with single spaces."""
+    return re.sub(r" +", " ", render_terminal(report, width=1000))
 
 
 def change(name, worse, better, paired):
@@ -91,7 +98,7 @@ def an_arm(source="candidate.jsonl", **fields):
 
 
 def a_finding(code="regression", level="block", **fields):
-    words = {"message": f"The facts of {code}.", "reason": "the reason for it", "remedy": "Do something about it."}
+    words = {"message": f"The facts of {code}.", "reason": "the reason for it", "remedy": "Fix it."}
     where = {"metric": "score", "slice_field": "topic" if fields.get("slice") else None}
     return Finding(**{"code": code, "level": level} | where | words | fields)
 

@@ -2,7 +2,6 @@
 
 import datetime
 import os
-import re
 from pathlib import Path
 from typing import get_args
 
@@ -27,15 +26,12 @@ from tests.render.helpers import (
     an_arm,
     answers,
     rounds_of,
+    said,
 )
 
 LABEL = "flipgate-override"
 QUIET = a_metric(worse=9, better=6)
 ADVISED = Recheck(advised=True, ids=[f"case_{i}" for i in range(15)], calls=90)
-
-
-def said(report):
-    return re.sub(r" +", " ", render_terminal(report, width=1000))
 
 
 def rechecked(outcome):
@@ -100,7 +96,7 @@ def test_the_first_line_is_the_verdict_and_its_real_reason(headline):
 def test_every_finding_can_lead_in_words_and_is_shown_once_with_its_code(code):
     text = said(a_report(a_finding(code)))
     assert " " in text.split("\n")[0].removeprefix("Blocked: ")
-    facts = "score −8.8 pts." if code == "regression" else f"The facts of {code}."
+    facts = "score −8.8 pts." if code in ("regression", "slice-regression") else f"The facts of {code}."
     assert text.count(f"Block {code}: {facts}") == 1
 
 

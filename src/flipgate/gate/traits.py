@@ -100,6 +100,8 @@ class _Search:
         in_held = suspect.applies(*self.held.arms)
         if not self._stands_out(suspect, in_worse, in_held):
             return None
+        # The cases that held may well have the same answer, but not with another score.
+        held_with_trait = 0 if suspect.kind == "same-answer" else int(in_held.sum())
         part = self.evidence.slice
         trait = Trait(
             kind=suspect.kind,
@@ -109,7 +111,7 @@ class _Search:
             ids=sorted(name for name, has in zip(self.worse.ids, in_worse.tolist(), strict=True) if has),
             worse=len(in_worse),
             held=len(in_held),
-            held_with_trait=int(in_held.sum()),
+            held_with_trait=held_with_trait,
         )
         return Found(trait, suspect.words)
 
@@ -131,11 +133,14 @@ class _Search:
         return not _far_more_common(in_worse, in_failures, ALPHA)
 
     def _stands_out(self, suspect: Suspect, in_worse: Bools, in_held: Bools) -> bool:
-        """A case that failed all along could not get worse, so an easy tag would stand out against those alone."""
+        most_have_it = bool(in_worse.mean() > 0.5 and in_worse.sum() >= _FEWEST_TO_COMPARE)
+        if suspect.kind == "same-answer" and most_have_it:
+            return True
+        # A case that failed all along could not get worse, so an easy tag would stand out against those alone.
         in_sound = in_held[self.could_have_broken]
-        if len(in_sound) < _FEWEST_TO_COMPARE and len(in_worse) >= 2 * _FEWEST_TO_COMPARE:
+        if len(in_sound) < _FEWEST_TO_COMPARE and most_have_it and suspect.kind != "tag":
             # Everything broke, which leaves nothing to compare with. What is new in most answers is the best clue.
-            return suspect.kind not in ("tag", "same-answer") and bool(in_worse.mean() > 0.5) and not in_sound.any()
+            return not in_sound.any()
         return all(_far_more_common(in_worse, others, ALPHA / suspect.rivals) for others in (in_held, in_sound))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 _MARGIN = 6
+_MOST_TICKS = 6
 
 Ticks = list[tuple[float, str]]
 """Positions and their labels."""
@@ -27,16 +28,16 @@ class Axis:
         share = (value - self.low) / (self.high - self.low)
         return round(min(100.0, max(0.0, _MARGIN + (100 - 2 * _MARGIN) * share)), 2)
 
-    def ticks(self, label: Callable[[float], str], most: int = 6) -> Ticks:
+    def ticks(self, label: Callable[[float], str]) -> Ticks:
         """At multiples of 1, 2 or 5 times a power of ten."""
         span = self.high - self.low
         if not math.isfinite(span):
             return []
-        power = 10.0 ** math.floor(math.log10(span / most))
-        step = next(power * n for n in (1, 2, 5, 10, 20) if span / (power * n) < most)
+        power = 10.0 ** math.floor(math.log10(span / _MOST_TICKS))
+        step = next(power * n for n in (1, 2, 5, 10, 20) if span / (power * n) < _MOST_TICKS)
         values = (n * step for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1))
         return [(self.at(value), label(value)) for value in values]
 
-    def levels(self, unit_range: bool, most: int = 6) -> Ticks:
+    def levels(self, unit_range: bool) -> Ticks:
         """Ticks for a metric's means."""
-        return self.ticks(lambda value: f"{value * 100:g}%" if unit_range else f"{value:,g}", most)
+        return self.ticks(lambda value: f"{value * 100:g}%" if unit_range else f"{value:,g}")

@@ -20,7 +20,7 @@ def sections(report: Report, focus: Focus, limits: Limits) -> list[Section]:
         slices += left_out(len(metric.slices), limits.rows, "slices")
     return [
         Section(f"Cases that moved{on}", cases.listed(cases.case_lists(report, focus, metric), change, limits.cases)),
-        rounds.section(report, limits),
+        rounds.section(report, focus, limits),
         details.metrics(report, focus, limits),
         Section(f"Slices{on}", slices),
         Section(f"Runs{on}", details.run_table(metric, limits)),

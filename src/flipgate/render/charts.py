@@ -107,13 +107,12 @@ def _effect(label: Text, metric: Metric, change: Change, axis: Axis, found: tabl
     noise = figures.noise(change)
     delta, interval = figures.delta(change, metric), figures.interval(change, metric)
     band = "no noise floor" if noise is None else f"noise ±{figures.size(noise, metric)}{figures.unit(metric)}"
-    chance = "" if rerun else tables.by_chance(metric, change)
     return Effect(
         label=label,
         counts=f"{change.worse:,} worse, {change.better:,} better of {change.paired:,}",
         delta=delta,
         range=figures.levels(change, metric),
-        chance="could well be chance" if chance == "often" else chance and f"by chance: {chance}",
+        chance="" if rerun else tables.by_chance(metric, change),
         outcome=tables.outcome(found, metric, change),
         description=f"Change {delta}, 95% interval {interval}, {band}",
         dot=None if change.delta is None else axis.at(change.delta),

@@ -65,13 +65,6 @@ def scores(before: float, after: float, metric: Metric) -> tuple[str, str]:
     return shown
 
 
-def how_often(p_value: float) -> str:
-    """A p-value for a reader who knows no statistics."""
-    if p_value > 0.2:
-        return "often"
-    return "under 1 in 1,000" if p_value < 0.001 else f"1 in {float(f'{1 / p_value:.2g}'):,.0f}"
-
-
 def age(then: datetime.datetime | None, now: datetime.datetime) -> str:
     if then is None:
         return ""

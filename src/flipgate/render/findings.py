@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from flipgate.phrases import clip
 from flipgate.render import figures, tables
 from flipgate.render.blocks import TONES, Block, Bullets, Code, Limits, Strong, Text, code, join, left_out, say
-from flipgate.render.focus import slice_of, was_rerun
+from flipgate.render.focus import REGRESSIONS, slice_of
 from flipgate.report import Change, Finding, Metric, Report
 
 _MOST_ON_A_LINE = 4
@@ -20,7 +20,7 @@ def lines(report: Report, findings: Sequence[Finding], limits: Limits) -> list[T
     metrics = {metric.name: metric for metric in report.metrics}
     groups: dict[object, list[Finding]] = {}
     for position, finding in enumerate(findings):
-        short = _is_plain_regression(report, finding, metrics.get(finding.metric or ""))
+        short = finding.code in REGRESSIONS and finding.metric in metrics
         groups.setdefault((finding.code, finding.level) if short else position, []).append(finding)
     return [
         _regressions(group, metrics) if isinstance(key, tuple) else line(group[0], limits)
@@ -35,12 +35,6 @@ def listed(items: Sequence[Text], limits: Limits) -> list[Block]:
 def _label(finding: Finding) -> Text:
     level = "Overridden" if finding.lifted else finding.level.capitalize()
     return say(Strong(level, TONES[finding.level]), " ", Code(finding.code), ": ")
-
-
-def _is_plain_regression(report: Report, finding: Finding, metric: Metric | None) -> bool:
-    if metric is None or was_rerun(report, metric):
-        return False
-    return finding.code == "regression" or (finding.code == "slice-regression" and finding.slice is not None)
 
 
 def _regressions(group: Sequence[Finding], metrics: dict[str, Metric]) -> Text:

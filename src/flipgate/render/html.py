@@ -35,7 +35,7 @@ def render_html(report: Report) -> str:
     sections = [
         all_findings,
         details.named_cases(report, _LIMITS),
-        rounds.section(report, _LIMITS),
+        rounds.section(report, focus, _LIMITS),
         details.runs(report, focus, _LIMITS),
         details.statistics(report, focus, _LIMITS, shown=()),
         details.inputs(report, _LIMITS),

@@ -2,9 +2,9 @@
 
 from flipgate.fresh import RoundsSummary, Step
 from flipgate.phrases import clip, count
-from flipgate.render import cases, tables
+from flipgate.render import cases, findings, tables
 from flipgate.render.blocks import Block, Limits, Paragraph, Section, Strong, Text, grid, join, left_out, say
-from flipgate.render.focus import Focus
+from flipgate.render.focus import REGRESSIONS, Focus
 from flipgate.report import Report
 
 _STEPS: dict[Step, str] = {
@@ -36,13 +36,8 @@ def _outcomes(report: Report, focus: Focus) -> str:
     lists = cases.case_lists(report, focus, focus.metric)
     in_doubt = sum(lists.outcome(case) == "undecided" for case in lists.worse)
     counts = [(len(lists.confirmed), "worse again"), (len(lists.cleared), "no worse"), (in_doubt, "still in doubt")]
-    said = [(n, words) for n, words in counts if n]
-    if not said:
-        return ""
-    (first, outcome), *rest = said
-    others = [f"{n:,} {words}" for n, words in rest]
-    listed = [f"{count(first, 'case was', 'cases were')} {outcome}", *others]
-    return f"Run again on both sides, {' and '.join(filter(None, [', '.join(listed[:-1]), listed[-1]]))}."
+    said = [f"{n:,} {'was' if n == 1 else 'were'} {words}" for n, words in counts if n]
+    return f"Of the cases that were run again on both sides, {', '.join(said)}." if said else ""
 
 
 def _cost(rounds: RoundsSummary) -> str:
@@ -54,19 +49,21 @@ def _cost(rounds: RoundsSummary) -> str:
     return f"{spent}, as many as {count(round(rounds.extra_runs, 1), 'run')} of the eval."
 
 
-def section(report: Report, limits: Limits) -> Section:
-    """A row for each round, or for a recheck its test on each metric."""
+def section(report: Report, focus: Focus, limits: Limits) -> Section:
+    """What each round cost, or a recheck's test on each metric, and the figures of what they confirmed."""
+    confirmed = [each for each in report.findings if focus.is_confirmed and each.code in REGRESSIONS]
+    messages = findings.listed([say(clip(each.message, limits.message)) for each in confirmed], limits)
     if rechecked := [metric for metric in report.metrics if metric.recheck]:
         method = Paragraph(say("The same test, on the fresh attempts alone."), quiet=True)
         rest = left_out(len(rechecked), limits.rows, "metrics")
-        return Section("Recheck", [tables.rechecks(rechecked[: limits.rows]), method, *rest])
-    rounds = report.rounds
-    if rounds is None or not rounds.rounds:
-        return Section("Rounds", [])
+        return Section("Recheck", [tables.rechecks(rechecked[: limits.rows]), method, *rest, *messages])
+    return Section("Rounds", [*_costs(report.rounds), *messages] if report.rounds and report.rounds.rounds else [])
+
+
+def _costs(rounds: RoundsSummary) -> list[Block]:
     rows = ([_STEPS[each.step], *(f"{n:,}" for n in (each.cases, each.attempts, each.calls))] for each in rounds.rounds)
-    blocks: list[Block] = [grid(["Round", ">Cases", ">Attempts on each side", ">Calls"], rows)]
-    if rounds.max_extra is not None:
-        blocks.append(
-            Paragraph(say(f"The cap on extra calls was {count(rounds.max_extra, 'run')} of the eval."), quiet=True)
-        )
-    return Section("Rounds", blocks)
+    table = grid(["Round", ">Cases", ">Attempts on each side", ">Calls"], rows)
+    if rounds.max_extra is None:
+        return [table]
+    cap = f"The cap on extra calls was {count(rounds.max_extra, 'run')} of the eval."
+    return [table, Paragraph(say(cap), quiet=True)]

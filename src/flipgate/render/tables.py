@@ -11,6 +11,7 @@ from flipgate.report import Arm, Change, Finding, Metric, PerArm, Report, RunRat
 Outcomes = dict[tuple[str | None, str | None, str | None], Finding]
 """The most serious finding on each metric and slice, by the metric's name and the slice's field and name."""
 
+_CHANCES = ((0.01, "very unlikely by chance"), (0.05, "unlikely by chance"))
 _CHANGE_COLUMNS = (">Mean", ">Change", ">Noise", ">Worse", ">Better")
 
 
@@ -26,9 +27,11 @@ def finding_on(found: Outcomes, metric: Metric, change: Change) -> Finding | Non
 
 
 def by_chance(metric: Metric, change: Change) -> str:
-    """How often chance alone gives such a drop. Empty where nothing was tested, or nothing dropped."""
+    """The adjusted p-value in plain words. Empty where nothing was tested, or nothing dropped."""
     tested = change.tested if isinstance(change, Slice) else metric.gated
-    return figures.how_often(change.p_adjusted) if tested and change.drop > 0 else ""
+    if not tested or change.drop <= 0:
+        return ""
+    return next((words for most, words in _CHANCES if change.p_adjusted <= most), "could be chance")
 
 
 def outcome(found: Outcomes, metric: Metric, change: Change) -> Span:
@@ -82,9 +85,9 @@ def metrics(shown: Sequence[Metric], found: Outcomes) -> Grid:
 
 def slices(rows: Sequence[tuple[Text, Metric, Change]], found: Outcomes) -> Grid:
     return grid(
-        ["Slice", ">Cases", *_CHANGE_COLUMNS, ">By chance", "Result"],
+        ["Slice", ">Cases", *_CHANGE_COLUMNS, "Result"],
         (
-            [label, f"{part.paired:,}", *_change_cells(m, part), by_chance(m, part), outcome(found, m, part)]
+            [label, f"{part.paired:,}", *_change_cells(m, part), outcome(found, m, part) or by_chance(m, part)]
             for label, m, part in rows
         ),
     )

@@ -55,7 +55,7 @@ def trend_chart(runs: Sequence[TrendRun], line: Line, unit_range: bool, candidat
     known = [level(value, unit_range) for value in line.values if value is not None] or ["no score"]
     return TrendChart(
         description=f"From {known[0]} to {known[-1]} over {count(len(runs), 'run')} on main",
-        ticks=[(round(100 - y, 2), label) for y, label in axis.levels(unit_range, most=4)],
+        ticks=[(round(100 - y, 2), label) for y, label in axis.levels(unit_range)],
         points=[point(x, run_name(run), value) for x, run, value in placed if value is not None],
         band=(down(band[0]), down(band[1])) if band else None,
         fall=(at_commit[creep.last_good], at_commit[creep.first_bad]) if creep else None,

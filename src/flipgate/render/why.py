@@ -38,7 +38,8 @@ def traits_title(report: Report) -> Text:
     trait = report.traits[0]
     in_slice = say(" in ", code(trait.slice)) if trait.slice else ()
     on_metric = say(" on ", code(trait.metric)) if len(report.metrics) > 1 else ()
-    return say(Strong("What the worse cases share"), in_slice, on_metric, ":")
+    title = "What the worse cases share"
+    return say(Strong(title), in_slice, on_metric, ":") if in_slice or on_metric else say(Strong(f"{title}:"))
 
 
 def trait_words(trait: Trait) -> Text:

@@ -17,7 +17,7 @@ def size(report: Report, focus: Focus) -> Text:
         cases = f"the slice's {count(change.paired, 'case')}"
     elif report.cases.removed or report.cases.changed or report.cases.unscored:
         cases = f"the {count(change.paired, 'case')} that paired"
-    lead = "In the first look, the" if focus.was_rerun else "The"
+    lead = "At first, the" if focus.was_rerun else "The"
     movement = say(lead, _measure(report, metric), f" {_movement(change, metric)} on {cases}.")
     # Where results are missing, that the rest are within the noise would only reassure.
     if report.verdict == "block" and not focus.is_about_the_change:

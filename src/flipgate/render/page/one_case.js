@@ -13,15 +13,15 @@ function drawOpenedCase(row, metric) {
     "opened",
     text && drawQuestion(text),
     text && drawAnswers(row, metric, text),
-    row.tally && titled("fresh", "Fresh attempts", element("p", "", freshWords(row))),
+    row.tally && titled("fresh", "Fresh attempts", element("p", "", freshWords(row, metric))),
     marks && titled("past", `On main, over its last ${counted(marks.length, "run")}`, drawStrip(marks, data.runsOnMain, metric.isPassFail)),
     element("p", "link", linkTo({ metric: data.metrics.length > 1 ? metric.name : "", case: row.id }, "Link to this case")),
   );
 }
 
-function freshWords(row) {
+function freshWords(row, metric) {
   const outcomes = { confirmed: "It was worse again.", cleared: "It was no worse, so it needs no fix.", undecided: "That leaves it in doubt." };
-  return `Run again: ${row.tally}. ${row.change === "better" ? "" : outcomes[row.outcome]}`;
+  return `${metric.isPassFail ? "Passes" : "Scores"} when run again: ${row.tally}. ${row.change === "better" ? "" : outcomes[row.outcome]}`;
 }
 
 function drawQuestion({ input, expected, earlier }) {

@@ -6,9 +6,9 @@ const CONTEXT = 70;
 function shortened(stretches) {
   return stretches.map(({ text, differs }, i) => {
     if (differs || text.length <= 3 * CONTEXT) return { text, differs };
-    const head = i > 0 ? text.slice(0, CONTEXT) : "";
-    const tail = i < stretches.length - 1 ? text.slice(-CONTEXT) : "";
-    return { text: `${head} […] ${tail}`.trim(), differs };
+    const head = i > 0 ? text.slice(0, CONTEXT).replace(/\S{1,20}$/, "") : "";
+    const tail = i < stretches.length - 1 ? text.slice(-CONTEXT).replace(/^\S{1,20}/, "") : "";
+    return { text: `${head}[…]${tail}`, differs };
   });
 }
 
