@@ -31,6 +31,14 @@ class NoiseSources(Struct, frozen=True, kw_only=True):
     """Scored in one run and unscored in the other."""
 
 
+class WildScore(Struct, frozen=True, kw_only=True):
+    """A score far outside the rest, at a case whose other scores are ordinary. It does not count toward the limit."""
+
+    id: str
+    run: str
+    score: float
+
+
 class FloorMetric(Struct, frozen=True, kw_only=True):
     """One metric. The summary is for the reader: a comparison works from `cases`, under its own config."""
 
@@ -40,12 +48,16 @@ class FloorMetric(Struct, frozen=True, kw_only=True):
     churn: float
     drift: float
     sigma: float
-    """In cases, for one run against one."""
+    """In cases, for one run against one, as the limit would use it."""
     totals: list[float]
     """Each run's total, over the cases scored in every run."""
     sources: NoiseSources
     flakiest: list[str] = []
     """The few cases that vary most."""
+    wild: list[WildScore] = []
+    """The first few, the largest on top."""
+    broken_run: str | None = None
+    """A run far below the others. It counts toward `drift`, and not toward `sigma` or the limit."""
     cases: dict[str, StoredScores]
 
 

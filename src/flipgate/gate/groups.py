@@ -76,9 +76,6 @@ def tags_of(value: object) -> set[str]:
     return {_text(tag) for tag in values if tag is not None and tag != ""}
 
 
-_tags = tags_of
-
-
 def _text(tag: object) -> str:
     if isinstance(tag, bool):
         return str(tag).lower()

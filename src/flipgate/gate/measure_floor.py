@@ -8,17 +8,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from flipgate.errors import DriftError, InputError
-from flipgate.floor import Floor, FloorMetric, NoiseSources
+from flipgate.floor import Floor, FloorMetric, NoiseSources, WildScore
 from flipgate.gate.attempts import cases_with_metric, has_metric
-from flipgate.gate.floor_scores import by_run, spread_of, to_stored
+from flipgate.gate.floor_scores import by_run, spread_for_limit, spread_of, strays, to_stored
 from flipgate.gate.scale import Scale, choose_metrics, scale_of
 from flipgate.phrases import clip, count, number, p_is, some
 from flipgate.policy import Policy
 from flipgate.results import Floats, Results, flagged
 from flipgate.stats.noise import Spread
+from flipgate.stats.robust import without_dominant
 from flipgate.stats.samples import total
 
-_FLAKIEST = 10
+_MOST_LISTED = 10
 _FIGURES = 10
 
 
@@ -102,22 +103,35 @@ def _drift_error(runs: Results, scale: Scale, spread: Spread, odd: int) -> Drift
 def _metric(runs: Results, scale: Scale, raw: Floats, spread: Spread, *, gated: bool) -> FloorMetric:
     ids, seen = runs.stable_ids, np.flatnonzero(spread.attempts)
     variances = {ids[case]: float(spread.variances[case]) for case in np.flatnonzero(spread.variances).tolist()}
-    mean_variance = total(spread.variances) / max(int(spread.known.sum()), 1)
+    usable, broken_run = spread_for_limit(raw, scale)
+    usable_variances = usable.variances if scale.binary else without_dominant(usable.variances)
+    mean_variance = total(usable_variances) / max(int(usable.known.sum()), 1)
     return FloorMetric(
         kind="pass-fail" if scale.binary else "graded",
         direction=scale.direction,
         gated=gated,
         churn=_rounded(spread.churn),
         drift=_rounded(spread.drift),
-        sigma=_rounded(math.sqrt(spread.drift * 2 * mean_variance * len(seen))),
+        sigma=_rounded(math.sqrt(usable.drift * 2 * mean_variance * len(seen))),
         totals=[float(f"{value:.12g}") for value in _totals(scale, spread)],
         sources=_sources(runs, scale, raw),
-        flakiest=heapq.nsmallest(_FLAKIEST, variances, key=lambda name: (-_rounded(variances[name]), name)),
+        flakiest=heapq.nsmallest(_MOST_LISTED, variances, key=lambda name: (-_rounded(variances[name]), name)),
+        wild=_wild_scores(runs, raw),
+        broken_run=None if broken_run is None else runs.runs[broken_run],
         cases=dict(sorted(zip([ids[case] for case in seen.tolist()], to_stored(raw[seen]), strict=True))),
     )
 
 
+def _wild_scores(runs: Results, raw: Floats) -> list[WildScore]:
+    found = (
+        WildScore(id=runs.ids[case], run=runs.runs[run], score=float(raw[case, run]))
+        for case, run in np.argwhere(strays(raw)).tolist()
+    )
+    return heapq.nsmallest(_MOST_LISTED, found, key=lambda wild: (-abs(wild.score), wild.id, wild.run))
+
+
 def _totals(scale: Scale, spread: Spread) -> list[float]:
+    """Each run's, in the user's units."""
     cases = max(int((spread.attempts == len(spread.totals)).sum()), 1)
     return [
         round(scale.shown(value / cases) * cases, 9) if scale.sign < 0 else value for value in spread.totals.tolist()
@@ -130,6 +144,7 @@ def _sources(runs: Results, scale: Scale, raw: Floats) -> NoiseSources:
     errors = by_run(runs, runs.metrics[scale.name].applies, False) & np.isnan(scores)
     answers = by_run(runs, np.zeros(len(runs.case), np.uint64) if runs.answer is None else runs.answer, 0)
     cut = by_run(runs, np.zeros(len(runs.case), bool) if runs.truncated is None else runs.truncated, False)
+    # Attempts `lag` runs apart, for every lag, are all pairs. The first cause that fits is taken.
     counts = np.zeros(4)
     for lag in range(1, len(runs.runs)):
         case, run = np.nonzero(np.abs(scores[:, lag:] - scores[:, :-lag]) > scale.tolerance)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from flipgate.floor import Floor, FloorMetric, StoredScores
 from flipgate.phrases import amount, clip, count, number
-from flipgate.render.blocks import Block, Bullets, Page, Paragraph, Section, Span, Strong, code, grid, say
+from flipgate.render.blocks import Block, Bullets, Page, Paragraph, Section, Span, Strong, Text, code, grid, join, say
 
 ADVISED_RUNS = 5
 _MOST_METRICS = 30
@@ -31,6 +31,7 @@ def floor_page(floor: Floor, path: str | None) -> Page:
     if metrics:
         rows = (_row(name, metric) for name, metric in metrics[:_MOST_METRICS])
         blocks.append(grid(["Metric", ">Cases", ">Churn", ">σ", ">Drift", ">3σ in the mean"], rows))
+    blocks += [Paragraph(text) for name, metric in metrics[:_MOST_METRICS] for text in _left_out(name, metric)]
     blocks += [*(Paragraph(say(remark)) for remark in _remarks(floor)), Paragraph(say(_KEY), quiet=True)]
     noisy = [(name, metric) for name, metric in metrics if metric.gated and (metric.churn or metric.sources.errors)]
     causes = [block for name, metric in noisy[:_MOST_EXPLAINED] for block in _causes(name, metric)]
@@ -44,6 +45,28 @@ def _row(name: str, metric: FloorMetric) -> list[Span]:
     return [code(name), *map(number, (cases, metric.churn, metric.sigma, metric.drift)), limit]
 
 
+def _left_out(name: str, metric: FloorMetric) -> Iterator[Text]:
+    if metric.wild:
+        scores = (say(number(each.score), " at ", code(each.id), " in run ", code(each.run)) for each in metric.wild)
+        yield say(
+            Strong("Wild value:", "warn"),
+            " On ",
+            code(name),
+            ", a score far outside the rest does not count toward the limit. Check ",
+            join(list(scores), ", "),
+            ".",
+        )
+    if metric.broken_run:
+        yield say(
+            Strong("Broken run:", "warn"),
+            " On ",
+            code(name),
+            ", run ",
+            code(metric.broken_run),
+            " is far below the others, and does not count toward the limit.",
+        )
+
+
 def _remarks(floor: Floor) -> Iterator[str]:
     if len(floor.metrics) > _MOST_METRICS:
         yield f"Not shown: {count(len(floor.metrics) - _MOST_METRICS, 'more metric')}. The file has all."
@@ -51,7 +74,7 @@ def _remarks(floor: Floor) -> Iterator[str]:
         yield f"{count(floor.cached, 'attempt')} came from a cache, which hides noise."
     elif not any(metric.churn for metric in floor.metrics.values()):
         yield "No case differed between the runs. Check that a response cache was not replayed."
-    if any(metric.gated and metric.drift > 1 for metric in floor.metrics.values()):
+    if any(metric.gated and metric.drift > 1 and not metric.broken_run for metric in floor.metrics.values()):
         yield "Whole runs drift together, so the limit is wider. It takes about ten runs to measure drift well."
     elif floor.runs < ADVISED_RUNS:
         yield "Five runs or more give a steadier floor."

@@ -47,12 +47,13 @@ class Spread:
 
     @property
     def drift_p(self) -> float:
+        """The χ² test for a variance. On pass/fail it is Cochran's (1950) Q test that the runs pass equally often."""
         freedom = len(self.totals) - 1
         return float(special.chdtrc(freedom, freedom * self.dispersion)) if freedom else 1.0
 
     @property
     def odd_run(self) -> int | None:
-        """The run that stands out, if drift is beyond doubt. Of two, each is as far from the middle: the worse one."""
+        """The run furthest from the median, if drift is beyond doubt. Of two that are equally far, the worse."""
         if self.drift_p > DRIFT_REFUSED_AT:
             return None
         distances = np.abs(self.totals - np.median(self.totals)).round(9)
@@ -60,7 +61,10 @@ class Spread:
 
     @property
     def broken_run(self) -> int | None:
-        """The worst run, if it is so far below the others that neither their noise nor their drift explains it."""
+        """The worst run, if it is so far below the others that neither their noise nor their drift explains it.
+
+        This is its distance from their mean, studentised without it, as in Grubbs's (1969) test for an outlier.
+        """
         if self.drift_p > DRIFT_REFUSED_AT:
             return None
         worst = int(self.totals.argmin())
@@ -116,9 +120,9 @@ def _excess_p(squares: Floats, ranges: Floats, expected: Expected) -> float:
     """Test each case's mean squared difference against twice its variance in the floor.
 
     If nothing changed, the excesses are independent with mean zero, so their own squares estimate the variance of
-    their sum, the floor's uncertainty included. A floor that was quiet by luck would understate its share of
-    that, so the variance is at least what a floor of that many runs has under the disagreement seen now. With
-    clusters, it is their summed excesses that are independent.
+    their sum, the floor's uncertainty included: the normal approximation to a sign-flip test (Fisher 1935).
+    A floor that was quiet by luck would understate its share of that, so the variance is at least what a floor of
+    that many runs has under the disagreement seen here. With clusters, their summed excesses are independent.
     """
     squares = np.where(ranges > expected.tolerance, squares, 0.0)
     excess = squares - 2 * expected.variances

@@ -1,4 +1,7 @@
-"""One-sided p-values for a drop: the chance of one as large if attempts were dealt to the two arms at random."""
+"""One-sided p-values for a drop: the chance of one as large if attempts were dealt to the two arms at random.
+
+This is Fisher's randomisation test (Fisher 1935, The Design of Experiments, chapter 3), with each case as a block.
+"""
 
 import itertools
 import math
@@ -52,7 +55,7 @@ def deal_cases(
 
 
 def sign_flip_p(drops: Floats) -> float:
-    """Give each drop a random sign. With drops of one size, this is the exact McNemar test."""
+    """Give each drop a random sign. With drops of one size, this is the exact form of McNemar's (1947) test."""
     sizes, copies = np.unique(np.abs(drops[drops != 0]), return_counts=True)
     if not len(sizes):
         return 1.0
@@ -66,7 +69,7 @@ def sign_flip_p(drops: Floats) -> float:
 
 
 def single_case_p(baseline: Samples, candidate: Samples) -> Floats:
-    """A p-value for each case alone: Fisher's exact test (Fisher 1935) on how many attempts are above the case's mean.
+    """A p-value for each case alone: Fisher's exact test on how many attempts are above the case's mean.
 
     The mean is over both arms, so it is the same under every deal. For pass/fail, the attempts above it are the passes.
     """
@@ -85,12 +88,12 @@ def single_case_p(baseline: Samples, candidate: Samples) -> Floats:
 
 
 def binomial_tail(worse: Ints | np.intp | int, better: Ints | np.intp | int) -> Floats:
-    """P(Binomial(worse + better, ½) ≥ worse)."""
+    """P(Binomial(worse + better, ½) ≥ worse), as an incomplete beta (Abramowitz and Stegun 1964, 26.5.24)."""
     return np.where(np.equal(worse, 0), 1.0, special.betainc(np.maximum(worse, 1), np.add(better, 1), 0.5))
 
 
 def mcnemar_p(worse: int, better: int) -> float:
-    """The familiar two-sided figure, with the continuity correction."""
+    """The familiar two-sided figure, with Edwards's (1948) continuity correction."""
     if worse + better == 0:
         return 1.0
     return float(special.chdtrc(1, max(abs(worse - better) - 1, 0) ** 2 / (worse + better)))
@@ -102,7 +105,7 @@ def smallest_p(in_baseline: Ints, in_candidate: Ints) -> float:
 
 
 def holm(p_values: list[float]) -> list[float]:
-    """Holm's step-down adjustment."""
+    """Holm's step-down adjustment (Holm 1979, "A simple sequentially rejective multiple test procedure")."""
     adjusted, highest = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         highest = max(highest, p_values[index] * (len(p_values) - rank))
@@ -115,7 +118,10 @@ def _log_choose(n: Ints, k: Ints | int) -> Floats:
 
 
 def _hypergeometric_terms(baseline: Samples, candidate: Samples, tolerance: float, weights: Floats) -> Terms:
-    """A pass/fail case's drop depends only on how many of its passes the candidate is dealt."""
+    """A pass/fail case's drop depends only on how many of its passes the candidate is dealt.
+
+    Their sum is that of the exact test for several 2×2 tables (Birch 1964, "The detection of partial association, I").
+    """
     columns = (
         baseline.counts,
         candidate.counts,
@@ -129,7 +135,7 @@ def _hypergeometric_terms(baseline: Samples, candidate: Samples, tolerance: floa
     wanted = fewest + np.arange((most - fewest).max() + 1)
     dealt = np.minimum(wanted, most)
     ways = _log_choose(in_candidate, dealt) + _log_choose(in_baseline, passes - dealt)
-    # The floor keeps an outcome that is too rare for a float from looking impossible.
+    # The lower bound keeps an outcome that is too rare for a float from looking impossible.
     chances = np.exp(np.maximum(ways - _log_choose(in_baseline + in_candidate, passes), -700)) * (wanted <= most)
     drops = beyond((passes - dealt) / in_baseline - dealt / in_candidate, tolerance)
     return Terms(weight * drops, chances, copies)

@@ -1,5 +1,6 @@
 """The smallest drop that a comparison blocks four times in five. Drops are totals over the cases."""
 
+import bisect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from scipy import special
 from flipgate.results import Floats
 
 POWER = 0.8
+_SHARES_OF_MOST = np.geomspace(1e-7, 1, 4097)[1:]
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,10 @@ def detectable(design: Design, most: float) -> float:
 
 
 def smallest_with_power(power_at: Callable[[float], float], most: float) -> float:
-    """Bisect on a log scale, to within 0.4%."""
-    low, high = most * 1e-7, most
-    for _ in range(12):
-        middle = math.sqrt(low) * math.sqrt(high)
-        low, high = (low, middle) if power_at(middle) >= POWER else (middle, high)
-    return high
+    """To within 0.4%. Every comparison asks for this, and scipy.optimize would nearly double its time to start."""
+    drops = most * _SHARES_OF_MOST
+    found = bisect.bisect_left(drops[:-1], True, key=lambda drop: power_at(float(drop)) >= POWER)
+    return float(drops[found])
 
 
 def power(design: Design, drop: float) -> float:
@@ -67,12 +67,16 @@ def power(design: Design, drop: float) -> float:
         chance, variance = _stepped_power(design, drop)
     if design.units is None:
         return chance
+    # On traffic, how many of the cases that break are in the eval is binomial luck.
     luck = design.step * max(drop - drop**2 / (design.step * design.passes), 0) if design.step else 0
     return min(chance, _t_power(design, drop, max(variance, design.variance + luck), design.units - 1))
 
 
 def _t_power(design: Design, drop: float, variance: float, freedom: float) -> float:
-    """A permutation test on continuous differences behaves like the t test."""
+    """A permutation test on continuous differences behaves like the t test.
+
+    Its power is the normal approximation to the noncentral t (Abramowitz and Stegun 1964, 26.7.10).
+    """
     sd = math.sqrt(variance + (design.drift - 1) * design.variance)
     if sd <= drop * 1e-6:
         return float(drop > design.limit)
@@ -87,23 +91,27 @@ def _stepped_power(design: Design, drop: float) -> tuple[float, float]:
 
     The test sees a number of stray failures, each in one arm or the other, and asks whether too many are the
     candidate's: a binomial test. That is exact for one run against one. With repeats, the number of failures is
-    set so that the test's variance is right.
+    set so that the test's variance is right. The power is summed over the baseline's count of them, as for the
+    conditional test of two Poisson counts (Przyborowski and Wilenski 1940).
     """
     before, after = design.baseline_repeats, design.candidate_repeats
+    # From here on, drops are counted in steps.
     steps, noise = drop / design.step, design.noise / design.step**2
     share = min(steps / design.passes, 1)
-    steady = max(steps - share * noise, 0)
-    noise_after = (1 - share) * (noise + steady)
+    on_steady = max(steps - share * noise, 0)
+    noise_after = (1 - share) * (noise + on_steady)
     variance = noise / before + noise_after / after
-    across = noise + noise_after + share * steady
+    across = noise + noise_after + share * on_steady
     failures = ((before - 1) * before * noise + (after - 1) * after * noise_after + before * after * across) / (
         before + after - 1
     )
+    # The stray failures that each arm is expected to have, and their variance over their mean.
     in_baseline = max(failures / after - steps, 0) / (1 / before + 1 / after)
     in_candidate = after * (steps + in_baseline / before)
     drifting = variance + (design.drift - 1) * design.variance / design.step**2
     dispersion = drifting / (in_candidate / after**2 + in_baseline / before**2)
 
+    # For each count of the baseline's, the fewest of the candidate's that are significant and over the limit.
     better, chances = _likely_counts(in_baseline, dispersion)
     significant = np.ceil(special.btdtria(design.alpha, better + 1, after / (before + after)) - 1e-9)
     over_limit = np.floor(after * (design.limit / design.step + better / before) + 1e-9) + 1

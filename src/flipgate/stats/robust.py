@@ -28,7 +28,7 @@ def robust_range(values: Floats) -> float:
 
 
 def without_dominant(variances: Floats) -> Floats:
-    """The variances, with the largest cut down to the sum of the others.
+    """The variances, with the largest cut down to the sum of the others: a form of winsorising (Tukey 1962).
 
     Among a few cases each is a large share by nature, so they are left alone.
     """

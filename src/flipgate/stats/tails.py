@@ -1,7 +1,8 @@
 """The upper tail of a sum of independent terms, each with a finite list of outcomes.
 
-Both methods tilt the terms exponentially until the observed sum is a typical one. A tail of 1e-50 is then
-computed as precisely as one of 0.1.
+The Fourier transform and the sampling both tilt the terms exponentially until the observed sum is a typical one. A
+tail of 1e-50 is then computed as precisely as one of 0.1 (Keich 2005, "sFFT: a faster accurate computation of the
+p-value of the entropy score"; Siegmund 1976, "Importance sampling in the Monte Carlo study of sequential tests").
 """
 
 import math
@@ -66,7 +67,7 @@ def lattice_tail(terms: Terms, observed: float) -> float | None:
         return None
     widths = points.max(axis=1)
     largest = int(widths @ terms.copies)
-    # By Hoeffding's inequality, under 1e-17 of the mass is further than this from the mean, so it may wrap around.
+    # By Hoeffding (1963), under 1e-17 of the mass is further than this from the mean, so it may wrap around.
     reach = math.ceil(4.5 * math.sqrt(widths**2 @ terms.copies))
     size = 1 << min(largest, 2 * reach + 1).bit_length()
     if size * len(points) > _LATTICE_CELLS:
@@ -75,7 +76,7 @@ def lattice_tail(terms: Terms, observed: float) -> float | None:
     if target <= 0:
         return 1.0
 
-    theta, (tilted,), log_weight = _tilt([Terms(points, terms.chances, terms.copies)], target)
+    theta, (tilted,), log_weight = _tilt([Terms(points, terms.chances, terms.copies)], target, within=3)
     masses = np.zeros((len(points), size))
     np.add.at(masses, (np.arange(len(points))[:, None], points.astype(np.intp)), tilted.chances)
     mass = np.fft.irfft((np.fft.rfft(masses) ** terms.copies[:, None]).prod(axis=0), size)
@@ -100,10 +101,11 @@ def tail(blocks: list[Floats], observed: float) -> float:
     moments = np.concatenate([row_moments(block) for block in blocks], axis=1)
     mean, variance, third, fourth = moments.sum(axis=1)
     fitted = float(_fitted_tail(np.array(observed - mean), variance, third))
-    # How many terms of equal weight the sum is like. A tail near a half needs no precision.
+    # variance² / fourth is about the number of terms that carry weight. A tail near a half needs few to fit well.
     if variance**2 >= fourth * (8 if fitted > 0.35 else _SMOOTH):
         return fitted
 
+    # Sample the widest terms, and fit a curve to the sum of the rest.
     sampled = np.zeros(moments.shape[1], bool)
     sampled[np.argsort(-moments[1], kind="stable")[:_SMOOTH]] = True
     by_block = np.split(sampled, np.cumsum([len(block) for block in blocks])[:-1])
@@ -114,7 +116,7 @@ def tail(blocks: list[Floats], observed: float) -> float:
 
 
 def common_step(gaps: Floats) -> float | None:
-    """The largest number of which every gap is a whole multiple, by Euclid's algorithm."""
+    """The largest number of which every gap is a whole multiple, by Euclid's algorithm. None if that is tiny."""
     largest = float(np.abs(gaps).max())
     step = largest
     while step > largest * 1e-5:
@@ -133,24 +135,35 @@ def common_step(gaps: Floats) -> float | None:
     return None
 
 
-def _tilt(groups: list[Terms], target: float) -> tuple[float, list[Terms], float]:
-    """Find a theta ≥ 0 that brings the sum's mean near the target, by Newton's method within a bracket."""
-    theta, low, high = 0.0, 0.0, math.inf
-    for remaining in range(60, -1, -1):
-        tilts = [group.tilted(theta) for group in groups]
-        mean, variance = np.sum([tilted.moments() for tilted, _ in tilts], axis=0)
-        gap = target - mean
-        if not remaining or variance <= 0 or gap**2 <= variance / 16 or (gap < 0 and theta == 0):
-            break
-        low, high = (theta, high) if gap > 0 else (low, theta)
-        theta += float(np.clip(gap / variance, -math.inf, 4 / math.sqrt(variance) + theta))
-        if not low < theta < high:
-            theta = (low + high) / 2
-    return theta, [tilted for tilted, _ in tilts], sum(log_weight for _, log_weight in tilts)
+def _tilt(groups: list[Terms], target: float, within: float) -> tuple[float, list[Terms], float]:
+    """Tilt until the sum's mean is `within` that many standard deviations of the target.
+
+    Returns theta, the tilted terms, and the log of their total weight.
+    """
+
+    def moments(theta: float) -> Floats:
+        return np.asarray(np.sum([group.tilted(theta)[0].moments() for group in groups], axis=0))
+
+    mean, variance = np.sum([group.moments() for group in groups], axis=0)
+    # No finite tilt brings the mean all the way to the highest sum.
+    highest = sum(float(group.outcomes.max(axis=1) @ group.copies) for group in groups)
+    target = min(target, highest - 1e-6 * math.sqrt(variance))
+    theta = 0.0
+    if target > mean and variance > 0:
+        # This is right for a normal sum, and mostly near enough to spare the slow import below.
+        guess = theta = (target - mean) / variance
+        mean, variance = moments(guess)
+        if abs(target - mean) > within * math.sqrt(variance):
+            from scipy.optimize import brentq
+
+            doublings = brentq(lambda doublings: moments(guess * 2**doublings)[0] - target, -60, 60, xtol=1e-3)
+            theta = guess * 2**doublings
+    tilted, log_weights = zip(*(group.tilted(theta) for group in groups), strict=True)
+    return theta, list(tilted), sum(log_weights)
 
 
 def _enumerated_tail(blocks: list[Floats], observed: float) -> float | None:
-    """List every sum of two halves of the terms, and count the pairs that reach `observed`."""
+    """List every sum of each half of the terms, and count the pairs that reach `observed` (Horowitz and Sahni 1974)."""
     if sum(map(len, blocks)) > _ENUMERATED_TERMS:
         return None
     halves = [(np.zeros(1), np.ones(1))] * 2
@@ -181,7 +194,7 @@ def row_moments(block: Floats) -> Floats:
 
 
 def _fitted_tail(excess: Floats, variance: float, third: float) -> Floats:
-    """The tail of the shifted gamma distribution with mean 0 and these moments."""
+    """The tail of the shifted gamma distribution, Pearson's type III, with mean 0 and these moments."""
     if variance <= TIE**2:
         return (excess <= 0).astype(float)
     z, skew = excess / math.sqrt(variance), third / variance**1.5
@@ -194,8 +207,7 @@ def _fitted_tail(excess: Floats, variance: float, third: float) -> Floats:
 
 def _draw(groups: list[Terms], target: float) -> tuple[Floats, Floats]:
     """Importance sampling: sums drawn near the target, and the weights that undo the tilt."""
-    highest = sum(float(group.outcomes.max(axis=1).sum()) for group in groups)
-    theta, tilted, log_weight = _tilt(groups, min(target, highest))
+    theta, tilted, log_weight = _tilt(groups, target, within=0.75)
     rng = np.random.default_rng(0)
     sums = np.zeros(_DRAWS)
     for group in tilted:
