@@ -29,10 +29,10 @@ def detectable_drop(evidence: Evidence) -> float | None:
         ruined = Samples(np.full(len(evidence.candidate.values), bottom), evidence.candidate.counts)
         if not significant(evidence.p_of(evidence.baseline, ruined), alpha):
             return None
-    return max(detectable(_design(evidence, alpha, most), most) / cases, scale.tolerance)
+    return max(detectable(design_of(evidence, alpha, most), most) / cases, scale.tolerance)
 
 
-def _design(evidence: Evidence, alpha: float, room: float) -> Design:
+def design_of(evidence: Evidence, alpha: float, room: float) -> Design:
     scale, cases, floor = evidence.metric.scale, len(evidence.cases), evidence.floor
     before, after = _harmonic_mean(evidence.baseline.counts), _harmonic_mean(evidence.candidate.counts)
     # A floor describes attempts, so it says little about how votes vary.

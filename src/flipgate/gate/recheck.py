@@ -113,10 +113,7 @@ def measure_recheck(
 ) -> Retests:
     require_equal_votes(baseline, candidate, comparison.policy)
     listed = listed_cases(comparison, suspects)
-    arms = [
-        _fresh_arm("baseline", comparison.baseline, baseline, np.arange(len(listed)), listed),
-        _fresh_arm("candidate", comparison.candidate, candidate, comparison.pairing.origin, listed),
-    ]
+    arms = fresh_arms(comparison, baseline, candidate, listed)
     fresh = []
     for first in suspects:
         before, after = (arm_scores(arm.fresh, first.metric.scale, arm.origin, len(listed)) for arm in arms)
@@ -128,6 +125,13 @@ def measure_recheck(
         for first, evidence, p_adjusted in zip(suspects, fresh, adjusted, strict=True)
     ]
     return Retests(arms, retests)
+
+
+def fresh_arms(comparison: Comparison, baseline: Results, candidate: Results, listed: Bools) -> list[FreshArm]:
+    return [
+        _fresh_arm("baseline", comparison.baseline, baseline, np.arange(len(listed)), listed),
+        _fresh_arm("candidate", comparison.candidate, candidate, comparison.pairing.origin, listed),
+    ]
 
 
 def _fresh_arm(name: str, first: Results, fresh: Results, first_origin: Ints, listed: Bools) -> FreshArm:
