@@ -65,7 +65,7 @@ class Tally(Struct, frozen=True, kw_only=True, gc=False):
     baseline: Attempts
     candidate: Attempts
     outcome: Outcome
-    """Confirmed: it was worse again, by most of what it lost at first. Cleared: it was no worse."""
+    """Confirmed: the drop is real, and this case lost at least half as much as at first. Cleared: a quarter at most."""
 
 
 class RoundCost(Struct, frozen=True, kw_only=True):
@@ -91,4 +91,4 @@ class RoundsSummary(Struct, frozen=True, kw_only=True):
     max_extra: float | None = None
     """Null for a recheck, which has no cap."""
     tallies: list[Tally] = []
-    """For the cases that moved in the first look or in the fresh attempts. Confirmed ones first, the worst on top."""
+    """For the cases that moved in the first look and were run again. Confirmed ones first, the worst on top."""
