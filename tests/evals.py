@@ -18,6 +18,16 @@ def write(path, scores, **columns):
     return path
 
 
+def rows(scores, **columns):
+    """The same rows in memory. A score may be a dict of the row's fields instead."""
+    return [
+        {"case_id": name(case), "run": run, **{key: each[case] for key, each in columns.items()}}
+        | (score if isinstance(score, dict) else {"score": score})
+        for case, attempts in enumerate(scores)
+        for run, score in enumerate(attempts if isinstance(attempts, list) else [attempts])
+    ]
+
+
 def name(case):
     return f"case-{case:04}"
 
@@ -55,6 +65,15 @@ def floor_of(*runs, **options):
 def compare(baseline, candidate, *, floor=False, config=None, **options):
     baseline, candidate = (each if isinstance(each, Results) else arm(each) for each in (baseline, candidate))
     return flipgate.compare(baseline, candidate, floor=floor, config=config or {}, **options)
+
+
+def repeated(scores, runs):
+    return np.column_stack([np.array(scores, float)] * runs)
+
+
+def found(report, code):
+    (finding,) = (each for each in report.findings if each.code == code)
+    return finding
 
 
 def levels(report):

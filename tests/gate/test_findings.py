@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+import flipgate
 from flipgate import api
 from flipgate.context import Context, Override
-from tests.evals import arm, compare, flipped, floor_of, levels, name, rerun, steady, write
+from tests.evals import arm, compare, flipped, floor_of, levels, name, repeated, rerun, steady, write
 
 FLOOR = floor_of(steady(), rerun())
 NOW = datetime.datetime.now(datetime.UTC)
@@ -203,3 +204,22 @@ def test_partial_credit_does_not_switch_critical_off():
 def test_a_floor_on_another_scale_is_stale():
     floor = floor_of(100 * np.array(steady()), 100 * np.array(rerun()))
     assert levels(compare(steady(), steady(), floor=floor))["floor-stale"] == "warn"
+
+
+@pytest.mark.parametrize(("lost", "warns"), [(20, False), (25, True)])
+def test_a_drop_short_of_alpha_warns_only_beyond_half_the_limit(lost, warns):
+    """The limit is 3√225 = 45, and both drops have p between 0.01 and 0.05."""
+    floor = floor_of([1, 0] * 250, [0, 1] * 112 + [0, 0] + [1, 0] * 137)
+    report = compare(steady(), flipped(steady(), 50 + lost, 50), floor=floor)
+    assert 0.01 < report.metrics[0].p_value < 0.05
+    assert ("possible-regression" in levels(report)) == warns
+
+
+@pytest.mark.parametrize(("metrics", "warns"), [(1, True), (2, False)])
+def test_the_tests_of_behaviour_share_their_alpha(metrics, warns):
+    """Seven truncated answers against none have a chance of 1 in 128, which is significant only alone."""
+    scores = {f"m{n}": steady() for n in range(metrics)}
+    floor = (
+        flipgate.measure_floor(arm(dict.fromkeys(scores, repeated(steady(), 2))), config={}) if metrics > 1 else False
+    )
+    assert ("truncation" in levels(compare(scores, arm(scores, truncated=np.arange(500) < 7), floor=floor))) == warns

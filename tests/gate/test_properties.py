@@ -4,13 +4,15 @@ import json
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import flipgate
 from flipgate.cli import main
+from tests.evals import arm, compare, floor_of, levels, repeated
 
 SCALES = [st.sampled_from([0, 1]), st.integers(1, 5), st.floats(-1e6, 1e6).map(lambda score: round(score, 3))]
 
@@ -95,3 +97,51 @@ def test_mangled_input_gives_a_report_or_a_clear_error(both, edits):
         assert "crashed" not in result.stderr
     else:
         assert result.exit_code == (json.loads(result.stdout)["verdict"] == "block")
+
+
+@st.composite
+def floors(draw, cases):
+    """Of any size, scale, noise and drift, perhaps with stray values and broken runs."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    shape = draw(st.sampled_from([5, cases // 2, cases, 2 * cases])), draw(st.integers(2, 6))
+    scores = rng.integers(0, 2, shape) if draw(st.booleans()) else rng.uniform(0, 1, shape)
+    scores = scores * draw(st.sampled_from([1.0, 5.0, 100.0, 1e4]))
+    scores[:, : draw(st.integers(0, shape[1] - 1))] *= draw(st.sampled_from([0, 0.5]))
+    scores[: draw(st.integers(0, 3)), -1] = draw(st.sampled_from([7, -999, 1e12]))
+    return floor_of(*scores.T, allow_drift=True)
+
+
+COLLAPSES = [((1, 1), 0, "higher"), ((4, 5), 1, "higher"), ((0.6, 0.9), 0, "higher"), ((100, 200), 900, "lower")]
+
+
+@settings(max_examples=100)
+@given(
+    floors(40), st.sampled_from(COLLAPSES), st.integers(1, 3), st.integers(1, 3), st.sampled_from(["spread", "churn"])
+)
+def test_a_collapse_of_every_case_blocks_under_any_floor(floor, collapse, baseline_runs, candidate_runs, floor_rule):
+    good, bad, direction = collapse
+    config = {"floor_rule": floor_rule, "metrics": {"score": {"direction": direction}}}
+    baseline, candidate = repeated(good * 20, baseline_runs), repeated([bad] * 40, candidate_runs)
+    assert levels(compare(baseline, candidate, floor=floor, config=config))["regression"] == "block"
+
+
+@settings(max_examples=150)
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([(0, 1), (1, 5), (20, 90)]),
+    st.tuples(st.sampled_from([1, 3, 5]), st.sampled_from([1, 3])),
+    st.sampled_from([0, 0.04]),
+    st.sampled_from([0.3, 0.7, 1]),
+    st.sampled_from([{}, {"slice_by": "topic"}, {"critical": "case-000?"}, {"claim": "traffic"}, {"min_effect": "5%"}]),
+)
+def test_turning_failures_into_errors_never_makes_a_block_a_pass(seed, ends, runs, error_rate, share_turned, config):
+    rng, (failed, passed) = np.random.default_rng(seed), ends
+    chances = np.where(rng.random((120, 1)) < 0.15, 0.7, 1.0)
+    broken = rng.random((120, 1)) < rng.uniform(0.02, 0.15)
+    before, after = (np.where(rng.random((120, n)) < chances, passed, failed).astype(float) for n in runs)
+    after = np.where(broken, failed, after)
+    before, after = (np.where(rng.random(each.shape) < error_rate, np.nan, each) for each in (before, after))
+    baseline = arm(before, fields={"topic": ["a", "b", "c"] * 40})
+    assume(compare(baseline, after, config=config).verdict == "block")
+    turned = np.where((after == failed) & (rng.random(after.shape) < share_turned), np.nan, after)
+    assert compare(baseline, turned, config=config).verdict != "pass"

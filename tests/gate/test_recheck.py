@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from flipgate import ConfigError
-from tests.evals import arm, compare, flipped, floor_of, levels, name, rerun, steady
+from tests.evals import arm, compare, flipped, floor_of, found, levels, name, repeated, rerun, steady
 
 FLOOR = floor_of(steady(), rerun())
 SUSPECT = flipped(steady(), 9, 1)
@@ -102,3 +102,74 @@ def test_a_recheck_of_another_model_warns():
 
 def test_a_folder_that_holds_the_first_run_is_incomplete():
     assert levels(rechecked(fresh(steady()), candidate=arm(SUSPECT, source="fresh/1.jsonl")))["incomplete"] == "block"
+
+
+@pytest.mark.parametrize("lacking", ["baseline", "candidate", "both"])
+def test_a_listed_case_that_is_missing_is_named(lacking):
+    whole, short = fresh(steady()), fresh(steady(), LISTED[1:])
+    report = rechecked(whole if lacking == "baseline" else short, before=whole if lacking == "candidate" else short)
+    finding = found(report, "unscored")
+    assert (finding.level, finding.ids) == ("note", ["case-0000"])
+    assert "case-0000" in finding.message
+
+
+def test_a_missing_case_warns_if_it_would_have_confirmed_the_drop():
+    report = rechecked(fresh(flipped(steady(), 2), LISTED[1:]), before=fresh(steady(), LISTED[1:]))
+    assert levels(report)["unscored"] == "warn"
+
+
+def test_too_few_cases_are_named():
+    assert found(rechecked(fresh(steady(), LISTED[2:])), "incomplete").ids == ["case-0000", "case-0001"]
+
+
+@pytest.mark.parametrize("after", [steady(), SUSPECT], ids=["swapped", "the provider changed"])
+def test_a_fresh_baseline_as_bad_as_the_candidate_clears_nothing(after):
+    report = rechecked(fresh(after), before=fresh(SUSPECT))
+    assert levels(report) == {"baseline-moved": "warn", "possible-regression": "warn"}
+    assert found(report, "baseline-moved").ids == list(map(name, range(9)))
+    assert report.metrics[0].recheck.outcome == "undecided"
+
+
+@pytest.mark.parametrize(("still_failing", "verdict"), [(2, "pass"), (3, "warn")])
+def test_the_baseline_has_moved_from_three_quarters_of_the_loss(still_failing, verdict):
+    both = fresh(flipped(steady(), still_failing), range(4))
+    assert rechecked(both, before=both, candidate=flipped(steady(), 4)).verdict == verdict
+
+
+@pytest.mark.parametrize(("better", "moved"), [(3, False), (12, True)])
+def test_the_baseline_has_moved_if_it_is_clearly_nearer_the_candidate(better, moved):
+    """It follows the candidate on 14 of the 20 cases that got worse, and on all that got better."""
+    both = fresh(flipped(steady(), 14, better), [*range(20), *range(500 - better, 500)])
+    report = rechecked(both, before=both, candidate=flipped(steady(), 20, better), floor=False, config={"alpha": 1e-6})
+    assert ("baseline-moved" in levels(report)) == moved
+
+
+def test_the_baseline_has_moved_if_it_is_clearly_worse_than_the_fresh_candidate():
+    assert "baseline-moved" in levels(rechecked(fresh(steady()), before=fresh(flipped(steady(), 2))))
+
+
+def test_flaky_cases_that_fail_half_the_time_are_no_moved_baseline():
+    halves = np.column_stack([steady(), SUSPECT, flipped(steady(), 4)])
+    both = arm(halves, source="fresh", only=LISTED)
+    assert rechecked(both, before=both).verdict == "pass"
+
+
+def test_a_confirmed_drop_blocks_though_the_baseline_fell_too():
+    before = arm(np.column_stack([steady(), *[SUSPECT] * 4]), source="fresh", only=LISTED)
+    assert levels(rechecked(arm(repeated(SUSPECT, 5), source="fresh", only=LISTED), before=before)) == {
+        "regression": "block"
+    }
+
+
+def test_the_suspect_metrics_share_alpha():
+    """One case fails all four fresh attempts and another two: p = 1/70 × 6/28, or 0.003."""
+    first = {f"m{n}": SUSPECT for n in range(4)}
+    again = np.column_stack([flipped(steady(), 2)] * 2 + [flipped(steady(), 1)] * 2)
+    before = arm(dict.fromkeys(first, repeated(steady(), 4)), source="fresh", only=LISTED)
+    after = arm(dict.fromkeys(first, repeated(steady(), 4)) | {"m0": again}, source="fresh", only=LISTED)
+    report = compare(dict.fromkeys(first, steady()), first, recheck_baseline=before, recheck_candidate=after)
+    assert (report.verdict, report.metrics[0].recheck.p_adjusted) == ("warn", pytest.approx(4 / 70 * 6 / 28))
+
+
+def test_a_cleared_drop_stays_a_note_whatever_its_level():
+    assert rechecked(fresh(steady()), config={"levels": {"possible-regression": "warn"}}).verdict == "pass"

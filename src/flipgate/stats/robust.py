@@ -32,7 +32,7 @@ def without_dominant(variances: Floats) -> Floats:
 
     Among a few cases each is a large share by nature, so they are left alone.
     """
-    if len(variances) < _FEWEST_TO_OUTWEIGH:
+    if len(variances) < _FEWEST_TO_OUTWEIGH or 2 * variances.max() <= variances.sum():
         return variances
     others = total(np.delete(variances, variances.argmax()))
     return np.minimum(variances, others)
