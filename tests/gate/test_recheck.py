@@ -136,9 +136,9 @@ def test_the_baseline_has_moved_from_three_quarters_of_the_loss(still_failing, v
     assert rechecked(both, before=both, candidate=flipped(steady(), 4)).verdict == verdict
 
 
-@pytest.mark.parametrize(("better", "moved"), [(3, False), (12, True)])
+@pytest.mark.parametrize(("better", "moved"), [(0, False), (1, True)])
 def test_the_baseline_has_moved_if_it_is_clearly_nearer_the_candidate(better, moved):
-    """It follows the candidate on 14 of the 20 cases that got worse, and on all that got better."""
+    """It follows the candidate on 14 of the 20 cases that got worse, and on all that got better: p = 0.058, or 0.039."""
     both = fresh(flipped(steady(), 14, better), [*range(20), *range(500 - better, 500)])
     report = rechecked(both, before=both, candidate=flipped(steady(), 20, better), floor=False, config={"alpha": 1e-6})
     assert ("baseline-moved" in levels(report)) == moved
@@ -155,8 +155,8 @@ def test_flaky_cases_that_fail_half_the_time_are_no_moved_baseline():
 
 
 def test_a_confirmed_drop_blocks_though_the_baseline_fell_too():
-    before = arm(np.column_stack([steady(), *[SUSPECT] * 4]), source="fresh", only=LISTED)
-    assert levels(rechecked(arm(repeated(SUSPECT, 5), source="fresh", only=LISTED), before=before)) == {
+    before = arm(np.column_stack([steady(), steady(), *[SUSPECT] * 6]), source="fresh", only=LISTED)
+    assert levels(rechecked(arm(repeated(SUSPECT, 8), source="fresh", only=LISTED), before=before)) == {
         "regression": "block"
     }
 

@@ -45,11 +45,16 @@ def test_a_floor_on_a_larger_scale_is_not_applied():
 @pytest.mark.parametrize("stray", [20, 55, 9999, -999, 1e30])
 @pytest.mark.parametrize("where", ["floor", "baseline"])
 def test_one_stray_value_does_not_set_the_limit(stray, where):
-    again = [3] * 10 + GRADES[10:]
+    again = [5, 4] * 8 + GRADES[16:]
     runs = np.column_stack([GRADES, again, [*GRADES[:-1], stray]])
     clean = compare(GRADES, GRADES, floor=floor_of(GRADES, again, GRADES)).metrics[0].floor.sigma
     report = compare(GRADES, GRADES, floor=floor_of(*runs.T)) if where == "floor" else compare(runs, GRADES)
     assert 0.7 * clean < report.metrics[0].floor.sigma < 1.5 * clean
+
+
+def test_a_stray_value_counts_as_one_flip_on_pass_fail():
+    floor = floor_of(steady(), [6, *rerun()[1:]])
+    assert compare(steady(), steady(), floor=floor).metrics[0].floor.sigma == pytest.approx(12**0.5)
 
 
 def test_floor_names_a_wild_value(cli, tmp_path):

@@ -11,7 +11,7 @@ def has_metric(results: Results, name: str) -> bool:
     return name in results.metrics and bool(results.metrics[name].applies.any())
 
 
-def replays(results: Results) -> Bools:
+def _replays(results: Results) -> Bools:
     """The cached attempts that only repeat another attempt at their case.
 
     Some harnesses cache each repeat apart, and those are real attempts. Dropping the ones that happen to agree would
@@ -30,7 +30,7 @@ def replays(results: Results) -> Bools:
 
 
 def without_replays(results: Results) -> Results:
-    return without_attempts(results, replays(results))
+    return without_attempts(results, _replays(results))
 
 
 def without_attempts(results: Results, left_out: Bools) -> Results:
@@ -42,6 +42,12 @@ def without_attempts(results: Results, left_out: Bools) -> Results:
         for name, scores in results.metrics.items()
     }
     return replace(results, metrics=metrics)
+
+
+def left_out_as_replays(results: Results) -> Bools:
+    """For results that have been through `without_replays`."""
+    counts = np.logical_or.reduce([scores.applies for scores in results.metrics.values()])
+    return np.zeros(len(results.case), bool) if results.cached is None else results.cached & ~counts
 
 
 def crashed(results: Results) -> Bools:

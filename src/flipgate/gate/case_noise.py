@@ -55,7 +55,7 @@ class CaseNoise:
 
     def over(self, cases: Ints, in_baseline: Ints, in_candidate: Ints, *, binary: bool) -> Noise:
         """The limit for these cases, with these numbers of attempts."""
-        variances = self.variances[cases] if binary else without_dominant(self.variances[cases])
+        variances = without_dominant(self.variances[cases], binary=binary)
         sigma = math.sqrt(self.drift * total(variances * (1 / in_baseline + 1 / in_candidate)))
         churn = total(self.flip_rates[cases])
         return Noise(source=self.source, churn=churn, drift=self.drift, sigma=sigma, limit=SIGMAS * sigma)
@@ -121,7 +121,7 @@ def history_noise(scale: Scale, baseline: Results, history: History | None) -> C
     known, cases = measured.attempts >= 2, cases_with_metric(baseline, scale.name)
     if (known & cases).sum() < LEAST_KNOWN * cases.sum():
         return None
-    variances = measured.variances if scale.binary else without_dominant(measured.variances)
+    variances = without_dominant(measured.variances, binary=scale.binary)
     variances, flip_rates = (np.where(known, each, each[known].mean()) for each in (variances, measured.flip_rates))
     churn = total(measured.flip_rates)
     return CaseNoise("history", measured.attempts, variances, flip_rates, churn, measured.drift, uses_history=True)
@@ -158,7 +158,7 @@ def _laid_over(source: Source, spread: Spread, scale: Scale, rows: Ints) -> Case
     def or_mean(figures: Floats) -> Floats:
         return np.where(attempts >= 2, figures[rows], total(figures) / spread.known.sum())
 
-    variances = or_mean(spread.variances if scale.binary else without_dominant(spread.variances))
+    variances = or_mean(without_dominant(spread.variances, binary=scale.binary))
     return CaseNoise(source, attempts, variances, or_mean(spread.flip_rates), spread.churn, spread.drift)
 
 

@@ -104,8 +104,7 @@ def _metric(runs: Results, scale: Scale, raw: Floats, spread: Spread, *, gated: 
     ids, seen = runs.stable_ids, np.flatnonzero(spread.attempts)
     variances = {ids[case]: float(spread.variances[case]) for case in np.flatnonzero(spread.variances).tolist()}
     usable, broken_run = spread_for_limit(raw, scale)
-    usable_variances = usable.variances if scale.binary else without_dominant(usable.variances)
-    mean_variance = total(usable_variances) / max(int(usable.known.sum()), 1)
+    mean_variance = total(without_dominant(usable.variances, binary=scale.binary)) / max(int(usable.known.sum()), 1)
     return FloorMetric(
         kind="pass-fail" if scale.binary else "graded",
         direction=scale.direction,

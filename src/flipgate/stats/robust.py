@@ -27,11 +27,13 @@ def robust_range(values: Floats) -> float:
     return min(whole, 10 * middle) if middle > 0 else whole
 
 
-def without_dominant(variances: Floats) -> Floats:
+def without_dominant(variances: Floats, *, binary: bool) -> Floats:
     """The variances, with the largest cut down to the sum of the others: a form of winsorising (Tukey 1962).
 
-    Among a few cases each is a large share by nature, so they are left alone.
+    Among a few cases each is a large share by nature, so they are left alone. So is a case that passes and fails.
     """
+    if binary:
+        return np.minimum(variances, 0.5)
     if len(variances) < _FEWEST_TO_OUTWEIGH or 2 * variances.max() <= variances.sum():
         return variances
     others = total(np.delete(variances, variances.argmax()))

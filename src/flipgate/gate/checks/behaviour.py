@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from flipgate.gate.attempts import replays
+from flipgate.gate.attempts import left_out_as_replays
 from flipgate.gate.case_noise import CaseNoise
 from flipgate.gate.checks.kind import Kind
 from flipgate.gate.checks.words import moves
@@ -104,7 +104,7 @@ def _finished(results: Results, origin: Ints, cases: int) -> Samples:
     """1 for each attempt that did not hit the limit. Files often mark only those that did."""
     case = origin[results.case]
     finished = np.ones(len(case)) if results.truncated is None else 1.0 - results.truncated
-    counted = (case != ABSENT) & ~replays(results)
+    counted = (case != ABSENT) & ~left_out_as_replays(results)
     return Samples.group(case[counted], finished[counted], cases)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from flipgate.gate.attempts import replays
+from flipgate.gate.attempts import left_out_as_replays
 from flipgate.gate.case_noise import StoredNoise
 from flipgate.gate.checks.kind import Kind
 from flipgate.gate.checks.words import Setup, setting
@@ -94,7 +94,7 @@ def _cached(comparison: Comparison) -> Iterator[Finding]:
     }
     if places := [f"{cached:,} in {where}" for where, cached in attempts.items() if cached]:
         message = f"Answers were replayed from a cache, so they are not fresh attempts: {', '.join(places)}."
-        if replays(comparison.baseline).any() or replays(comparison.candidate).any():
+        if any(left_out_as_replays(arm).any() for arm in (comparison.baseline, comparison.candidate)):
             message += " Repeats that replay one attempt were counted once."
         yield CACHED.finding(message)
 
