@@ -7,13 +7,15 @@ from typing import Any
 from flipgate.context import Context
 from flipgate.floor import Floor
 from flipgate.fresh import Rounds
-from flipgate.gate import describe, rule
+from flipgate.gate import describe, round_report, rule
 from flipgate.gate.checks import creep, missing
 from flipgate.gate.checks.fresh import ignored, unusable
 from flipgate.gate.evidence import Evidence
 from flipgate.gate.explain import explain
 from flipgate.gate.measurement import Measurement, measure
 from flipgate.gate.recheck import Retest, measure_recheck
+from flipgate.gate.round_retries import with_retries
+from flipgate.gate.rounds import replay
 from flipgate.gate.trend import trend_of
 from flipgate.gate.trend_cases import with_strips
 from flipgate.history import History
@@ -41,11 +43,24 @@ def judge(
     today = context.now.date()
     # On main the history ends with the candidate's own run, which is no part of its floor.
     earlier = replace(history, runs=history.runs[:-1]) if history and context.on_main else history
-    measured = measure(baseline, candidate, policy=policy, today=today, floor=floor, history=earlier, metrics=metrics)
+    arms = with_retries(baseline, candidate, rounds) if rounds else (baseline, candidate)
+    measured = measure(
+        *arms,
+        policy=policy,
+        today=today,
+        floor=floor,
+        history=earlier,
+        metrics=metrics,
+        first_tries=(baseline, candidate),
+    )
 
     first = rule.first_look(measured)
-    suspects = rule.suspects_for_recheck(measured, first)
+    suspects = [] if rounds else rule.suspects_for_recheck(measured, first)
     second, retests = _recheck(measured, first, suspects, fresh)
+    summary = round_report.summary_of_recheck(retests, *fresh) if fresh and retests else None
+    if rounds:
+        replayed = replay(measured, first, rounds)
+        second, summary = round_report.second_look(measured, replayed), round_report.summary_of_rounds(replayed)
     trend, of_main = _main(history, policy, metrics, context)
     verdict, findings = rule.decide(measured, [*first, *of_main], second, context)
 
@@ -56,6 +71,7 @@ def judge(
         cases=measured.census.counts,
         metrics=described,
         recheck=describe.recheck(measured.comparison, suspects, applied=bool(retests)),
+        rounds=summary,
         baseline=describe.arm(baseline),
         candidate=describe.arm(candidate),
         floor=describe.stored_floor(floor, today) if floor else None,
