@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from flipgate.version import __version__
-from tests.hosts.github.composite import GitHubWithGit, git
+from tests.hosts.github.composite import GitHubWithGit
 from tests.hosts.github.fake import REPO, TOKEN
 from tests.hosts.github.server import Server
 from tests.hosts.github.steps import environment
@@ -28,6 +28,11 @@ SETUP_PYTHON = f"""
 mkdir -p "$RUNNER_TEMP/flipgate-venv/bin" && cd "$RUNNER_TEMP/flipgate-venv"
 printf '#!/bin/bash\\nexec {sys.executable} "$@"\\n' > bin/python
 chmod +x bin/python && touch installed
+"""
+# act's own checkout leaves out .git.
+CHECKOUT = """
+git init && git remote add origin "$ORIGIN"
+git fetch --depth=1 origin "$GITHUB_SHA" && git checkout FETCH_HEAD
 """
 UPLOAD = 'mkdir -p "$UPLOADS/$NAME"; if [ -d "$FROM" ]; then FROM=$FROM/.; fi; cp -r "$FROM" "$UPLOADS/$NAME"'
 
@@ -44,6 +49,7 @@ class Act:
         put(
             folder,
             {
+                "checkout/action.yml": local_action(["persist-credentials"], CHECKOUT),
                 "setup-python/action.yml": local_action(["python-version", "update-environment"], SETUP_PYTHON),
                 "upload-artifact/action.yml": local_action(
                     ["name", "path", "overwrite", "if-no-files-found"],
@@ -58,15 +64,10 @@ class Act:
     def __call__(self, workflow, trigger):
         """What the eval job uploaded, by artifact and by file."""
         job = Path(tempfile.mkdtemp(dir=self._folder))
-        checkout = job / "app"
-        git(job, "init", "app")
-        git(checkout, "remote", "add", "origin", self._server.github.origin.as_uri())
-        git(checkout, "fetch", "--depth=1", "origin", trigger.sha)
-        git(checkout, "checkout", "FETCH_HEAD")
         put(job, {"flipgate.yml": workflow, "event.json": json.dumps({"repository": REPO} | trigger.payload)})
         command = [tool("act"), trigger.event, *self._options(job, trigger)]
         env = {"PATH": os.environ["PATH"], "HOME": str(job), "ACT_DISABLE_VERSION_CHECK": "1"}
-        done = subprocess.run(command, cwd=checkout, env=env, capture_output=True, text=True, timeout=600)
+        done = subprocess.run(command, cwd=job, env=env, capture_output=True, text=True, timeout=600)
         assert done.returncode == 0, done.stdout + done.stderr
         assert not self._server.problems, self._server.problems[0]
         uploads = {artifact.name: files_in(artifact) for artifact in (job / "uploads").iterdir()}
@@ -79,14 +80,16 @@ class Act:
         names = ("API_URL", "SERVER_URL", "REPOSITORY", "REF", "RUN_ID", "WORKFLOW_REF")
         variables = {f"GITHUB_{name}": known[f"GITHUB_{name}"] for name in names}
         variables |= {"SHA_REF": trigger.sha, "UPLOADS": job / "uploads", "no_proxy": "127.0.0.1"}
+        variables["ORIGIN"] = self._server.github.origin.as_uri()
         actions = {
             f"OWNER/flipgate@v{__version__}": "flipgate",
+            "actions/checkout@v7": "checkout",
             "actions/setup-python@v6": "setup-python",
             "actions/upload-artifact@v7": "upload-artifact",
         }
         return [
             *("--job=eval", f"--workflows={job / 'flipgate.yml'}", f"--eventpath={job / 'event.json'}"),
-            *("--platform=ubuntu-latest=-self-hosted", "--container-daemon-socket=-", "--use-gitignore=false"),
+            *("--platform=ubuntu-latest=-self-hosted", "--container-daemon-socket=-", "--no-skip-checkout"),
             *("--action-offline-mode", "--no-cache-server", f"--secret=GITHUB_TOKEN={TOKEN}"),
             *(f"--local-repository={name}={self._folder / folder}" for name, folder in actions.items()),
             *(f"--env={name}={value}" for name, value in variables.items()),

@@ -28,6 +28,8 @@ def as_workflow(block):
         return block if True in document else f"on: pull_request\n{block}"
     if "steps" in document:
         return f"{HEADER}jobs:\n  job:\n    runs-on: ubuntu-latest\n{textwrap.indent(block, ' ' * 4)}"
+    if all(isinstance(job, dict) and "runs-on" in job for job in document.values()):
+        return f"{HEADER}jobs:\n{textwrap.indent(block, '  ')}"
     assert "uses:" not in block, f"show whole steps, so that they can be linted:\n{block}"
     return None
 
