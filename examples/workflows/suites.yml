@@ -21,7 +21,7 @@ jobs:
       - uses: actions/checkout@v7
         with: { persist-credentials: false }
       # Install your project here.
-      - uses: OWNER/flipgate/run@v0.1.0
+      - uses: OWNER/flipgate/run@v0.2.0
         with:
           name: ${{ matrix.suite }}
           config: flipgate-${{ matrix.suite }}.yml
@@ -42,7 +42,7 @@ jobs:
         with:
           name: flipgate-run-${{ matrix.suite }}
           path: flipgate-run/
-      - uses: OWNER/flipgate@v0.1.0
+      - uses: OWNER/flipgate@v0.2.0
         if: ${{ !cancelled() }} # after a crashed eval too, so that the comment says so
         with:
           name: ${{ matrix.suite }}

@@ -12,11 +12,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.hosts.github.steps import InImage
 from tests.hosts.gitlab.fake import ACCESS_TOKEN, GIT_ENV, FakeGitLab
 from tests.hosts.gitlab.jobs import Done, Jobs
 from tests.hosts.gitlab.server import DOCUMENTED, Server
 from tests.hosts.gitlab.test_life import live_a_life
-from tests.ship.helpers import APP, COMMAND, run, system, tool
+from tests.ship.helpers import APP, COMMAND, system, tool
 
 
 @pytest.fixture
@@ -30,32 +31,27 @@ def server(gitlab):
         yield server
 
 
-@pytest.fixture
-def in_image():
-    """Starts the image's entry point on a checkout, with the host's network, where the stand-in listens."""
-    image, engine = os.environ.get("FLIPGATE_TEST_IMAGE"), os.environ.get("FLIPGATE_TEST_ENGINE", "docker")
-    if not image:
-        pytest.skip("needs the built image: run `make image`, and name it in FLIPGATE_TEST_IMAGE")
-    name = run("buildah", "from", "--pull-never", image).stdout.strip() if engine == "buildah" else None
+class AsJobImage(InImage):
+    """With `entrypoint: [""]`, GitLab starts a shell in the image, and the script calls flipgate by name."""
 
-    def launch(folder, arguments, variables):
+    def launch(self, folder, arguments, variables):
         options = [f"--volume={folder}:/builds/app", *(f"--env={key}={value}" for key, value in variables.items())]
-        script = ["-c", shlex.join(["flipgate", *arguments])]
-        if name:
-            command = ["buildah", "run", "--isolation=chroot", "--workingdir=/builds/app", *options, name, "--", "sh"]
+        if self._engine == "buildah":
+            options += ["--isolation=chroot", "--workingdir=/builds/app"]
+            shell = ["buildah", "run", *options, self._container, "--", "sh"]
         else:
-            command = ["docker", "run", "--rm", "--network=host", "--workdir=/builds/app", *options]
-            command += ["--entrypoint=sh", image]
-        done = subprocess.run([*command, *script], capture_output=True, text=True, timeout=300)
+            options += ["--network=host", "--workdir=/builds/app", "--entrypoint=sh"]
+            shell = ["docker", "run", "--rm", *options, self._image]
+        script = shlex.join(["flipgate", *arguments])
+        done = subprocess.run([*shell, "-c", script], capture_output=True, text=True, timeout=300)
         return done.returncode, done.stdout + done.stderr
 
-    yield launch
-    if name:
-        run("buildah", "rm", name)
 
-
-def test_a_merge_requests_whole_life_in_the_image(server, gitlab, tmp_path, in_image):
-    live_a_life(Jobs(server, tmp_path, in_image), gitlab)
+def test_a_merge_requests_whole_life_in_the_image(server, gitlab, tmp_path):
+    if not os.environ.get("FLIPGATE_TEST_IMAGE"):
+        pytest.skip("needs the built image: run `make image`, and name it in FLIPGATE_TEST_IMAGE")
+    with AsJobImage(os.environ["FLIPGATE_TEST_IMAGE"], os.environ.get("FLIPGATE_TEST_ENGINE", "docker")) as image:
+        live_a_life(Jobs(server, tmp_path, image.launch), gitlab)
 
 
 @pytest.fixture

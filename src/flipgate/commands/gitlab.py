@@ -96,7 +96,8 @@ def run_on_gitlab(job: Job, given: Mapping[str, Any], judging: Judging, config_f
 
 def _task(given: Mapping[str, Any], judging: Judging, config_from: str | None) -> Task:
     """The shared options. The config and the floor stay paths, which the flow looks up in the base commit."""
-    keywords = {name: value for name, value in judging.keywords.items() if name not in ("config", "floor", "progress")}
+    keywords: dict[str, Any] = dict(judging.keywords)
+    del keywords["config"], keywords["floor"], keywords["progress"]
     return Task(
         config=given["config"] and relative(given["config"]),
         floor=given["floor"] and relative(given["floor"]),
