@@ -82,7 +82,7 @@ def test_a_recheck_is_advised_and_then_decides(cli):
         arm(f"fresh-a{run}.jsonl", [], 5, run)
         arm(f"fresh-b{run}.jsonl", range(5), 5, run)
     result = cli("compare", *arms, "--recheck-baseline", "fresh-a*", "--recheck-candidate", "fresh-b*")
-    assert re.match("Blocked: .* got worse, and the recheck confirmed it\n", result.stdout)
+    assert result.stdout.startswith("Blocked: 5 cases got worse, and the recheck confirmed it\n")
 
 
 def test_with_nothing_paired_the_advice_is_about_ids(cli):

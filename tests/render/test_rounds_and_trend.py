@@ -23,14 +23,14 @@ CONFIRMED = a_report(a_finding(), metrics=[FIRST_LOOK], rounds=rounds_of(*TALLIE
 PROVIDER_DROP = a_report(
     a_finding("baseline-moved", "warn", reason="the baseline got worse", remedy="Check the provider."),
     metrics=[FIRST_LOOK],
-    rounds=rounds_of(*(a_tally(f"case_0{i}", 0, 0, "cleared") for i in range(4))),
+    rounds=rounds_of(a_tally("case_00", 0, 0, "cleared"), a_tally("case_01", 1, 0, "undecided")),
 )
 
 
 def test_a_confirmed_drop_counts_and_lists_only_what_was_confirmed():
     text = said(CONFIRMED)
     assert text.startswith("Blocked: 2 cases got worse, and fresh attempts confirmed it\n")
-    assert "2 were worse again, 2 were no worse, 1 was still in doubt." in text
+    assert "2 were worse again, 2 were cleared, 1 was still in doubt." in text
     assert "60 extra calls in 3 rounds, 12% of one run of the eval." in text
     assert text.index("case_02 pass fail base 6 of 6, candidate 0 of 6") < text.index("unseen") < text.index("case_01")
     assert "case_00" not in text

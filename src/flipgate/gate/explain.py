@@ -8,6 +8,7 @@ from flipgate.explanation import Difference, Quotes
 from flipgate.gate.case_text import case_texts
 from flipgate.gate.comparison import Comparison
 from flipgate.gate.evidence import Evidence
+from flipgate.gate.moved import cleared_ids
 from flipgate.gate.traits import Found, find_traits
 from flipgate.report import Report
 from flipgate.results import Results
@@ -41,9 +42,8 @@ def _traits(report: Report, evidence: Sequence[Evidence]) -> list[Found]:
     subject = next((by_name[name] for name in [*serious, *by_name] if name in by_name), None)
     if subject is None:
         return []
-    tallies = report.rounds.tallies if report.rounds else []
-    cleared = {tally.id for tally in tallies if tally.metric == subject.metric.name and tally.outcome == "cleared"}
-    return find_traits(subject, cleared)
+    metric = next(metric for metric in report.metrics if metric.name == subject.metric.name)
+    return find_traits(subject, cleared_ids(report, metric))
 
 
 def _name_of(evidence: Evidence) -> tuple[str | None, str | None, str | None]:

@@ -1,4 +1,4 @@
-"""The cases that moved: in what order to read them, and what each arm answered."""
+"""The cases that moved: in what order to read them, and which attempt of each arm shows the move."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,10 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from flipgate.explanation import Answers
 from flipgate.gate.evidence import Evidence
 from flipgate.gate.scale import Scale
-from flipgate.report import Moved
+from flipgate.report import Metric, Moved, Report
 from flipgate.results import Bools, Floats, Hashes, Ints, Results
 
 _CHANGES: Sequence[Literal["worse", "better"]] = ("worse", "better")
@@ -45,37 +44,13 @@ def list_moved(evidence: Evidence) -> tuple[list[Moved], list[str], list[str]]:
     return list(moved), list(compress(ids, (~better).tolist())), list(compress(ids, better.tolist()))
 
 
-def answers_of(metrics: Sequence[Evidence]) -> dict[str, Answers]:
-    """For a case that got worse, the baseline's best attempt and the candidate's worst; and the other way round."""
-    answers: dict[str, Answers] = {}
-    for evidence in metrics:
-        comparison, scale = evidence.comparison, evidence.metric.scale
-        baseline, candidate = comparison.baseline, comparison.candidate
-        if not (baseline.outputs or candidate.outputs or baseline.inputs or candidate.inputs):
-            break
-        places = np.flatnonzero(evidence.differences)
-        cases, way = evidence.cases[places], np.sign(evidence.differences[places])
-        partners = comparison.pairing.partner[cases]
-        inputs = _picked(candidate.inputs, partners) if candidate.inputs else _picked(baseline.inputs, cases)
-        before = _picked(baseline.outputs, _extreme_attempts(baseline, scale, cases, -way))
-        after = _picked(candidate.outputs, _extreme_attempts(candidate, scale, partners, way))
-        for name, texts in zip(comparison.names(cases), zip(inputs, before, after, strict=True), strict=True):
-            if any(texts):
-                answers.setdefault(name, Answers(*texts))
-    return answers
-
-
-def _picked(texts: Sequence[str | None] | None, places: Ints) -> list[str | None]:
-    return [texts[place] if texts else None for place in places.tolist()]
-
-
-def _extreme_attempts(results: Results, scale: Scale, cases: Ints, way: Floats) -> Ints:
-    """Each case's best attempt where `way` is 1, and its worst where it is -1."""
-    ways = np.zeros(len(results.ids))
-    ways[cases] = way
-    rank = scale.orient(results.metrics[scale.name].values) * ways[results.case]
-    order = np.lexsort((results.run, -rank, results.case))
-    return order[np.searchsorted(results.case[order], cases)]
+def cleared_ids(report: Report, metric: Metric) -> set[str]:
+    """The cases that got worse in the first look, and that fresh attempts do not put down to the candidate."""
+    tallies = [each for each in (report.rounds.tallies if report.rounds else ()) if each.metric == metric.name]
+    if any((each.code, each.metric, each.slice) == ("baseline-moved", metric.name, None) for each in report.findings):
+        # The base fell too, so the first look says nothing against any case.
+        return set(metric.worse_ids) - {each.id for each in tallies if each.outcome == "confirmed"}
+    return {each.id for each in tallies if each.outcome == "cleared"}
 
 
 def telling_attempts(evidence: Evidence, places: Ints) -> tuple[Ints, Ints]:

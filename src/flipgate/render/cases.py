@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from flipgate.fresh import Attempts, Tally
+from flipgate.gate.moved import cleared_ids
 from flipgate.phrases import count, number
 from flipgate.render import figures, tables
 from flipgate.render.blocks import Block, Grid, Paragraph, Text, code, grid, join, left_out, say
@@ -21,7 +22,7 @@ class CaseLists:
     metric: Metric
     worse: list[Moved]
     cleared: list[Moved]
-    """Worse in the first look, and no worse in the fresh attempts."""
+    """Worse in the first look, but not through the candidate's fault."""
     better: list[Moved]
     tallies: dict[str, Tally]
 
@@ -44,7 +45,8 @@ def case_lists(report: Report, focus: Focus, metric: Metric) -> CaseLists:
     cleared = []
     if tallies:
         confirmed = _confirmed(metric, tallies)
-        cleared = [case for case in worse if case.id in tallies and tallies[case.id].outcome == "cleared"]
+        blameless = cleared_ids(report, metric)
+        cleared = [case for case in worse if case.id in blameless]
         settled = {case.id for case in (*confirmed, *cleared)}
         worse = confirmed + [case for case in worse if case.id not in settled]
         better = [case for case in better if case.id not in settled]
@@ -111,9 +113,7 @@ def listed(lists: CaseLists, which: str, most: int) -> list[Block]:
     if which == "worse" and any(case.same_answer for case in shown):
         blocks.append(Paragraph(say("Where the answer is identical, it is the scoring that changed."), quiet=True))
     if which == "cleared" and shown:
-        blocks.append(
-            Paragraph(say("Run again, these did no worse than on the base, so they need no fix."), quiet=True)
-        )
+        blocks.append(Paragraph(say("Fresh attempts do not put these down to this change."), quiet=True))
     what = "cleared cases" if which == "cleared" else f"cases that got {which}"
     return blocks + left_out(len(cases), most, what)
 

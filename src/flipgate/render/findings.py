@@ -1,5 +1,6 @@
 """Findings as lines of a report."""
 
+import re
 from collections.abc import Sequence
 
 from flipgate.phrases import clip
@@ -9,9 +10,15 @@ from flipgate.render.focus import REGRESSIONS, slice_of
 from flipgate.report import Change, Finding, Metric, Report
 
 _MOST_ON_A_LINE = 4
+_P_VALUE = re.compile(r" \(p [=≤] [0-9.e-]+\)")
 
 
 def line(finding: Finding, limits: Limits) -> Text:
+    """Without its p-value, which means nothing to most readers."""
+    return say(_label(finding), clip(_P_VALUE.sub("", finding.message), limits.message))
+
+
+def whole_line(finding: Finding, limits: Limits) -> Text:
     return say(_label(finding), clip(finding.message, limits.message))
 
 

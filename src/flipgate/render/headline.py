@@ -32,6 +32,8 @@ def _nothing_found(report: Report, metric: Metric | None) -> Text:
 
 
 def _finding_reason(report: Report, focus: Focus, finding: Finding) -> Text:
+    if finding.code == "possible-regression" and focus.was_rerun and focus.metric:
+        return say(finding.reason, _where(report, focus, focus.metric))
     if finding.code in ABOUT_THE_CHANGE and focus.metric and focus.change:
         return _change_reason(report, focus, focus.metric, focus.change)
     if finding.code == "metric-removed" and finding.metric:
@@ -39,17 +41,19 @@ def _finding_reason(report: Report, focus: Focus, finding: Finding) -> Text:
     return say(finding.reason or Code(finding.code))
 
 
-def _change_reason(report: Report, focus: Focus, metric: Metric, change: Change) -> Text:
+def _where(report: Report, focus: Focus, metric: Metric) -> Text:
     in_slice = say(" in the slice ", tables.slice_label(focus.slice, metric)) if focus.slice else ()
-    where = say(in_slice, tables.on_metric(report, metric))
+    return say(in_slice, tables.on_metric(report, metric))
+
+
+def _change_reason(report: Report, focus: Focus, metric: Metric, change: Change) -> Text:
+    where = _where(report, focus, metric)
     moves = say(f"{count(change.worse, 'case')} got worse and {change.better:,} better", where)
     match focus.code:
         case "improvement":
             return say(f"{count(change.better, 'case')} got better and {change.worse:,} worse", where)
         case "behaviour-shift":
             return say("behaviour changed, as ", moves)
-        case "possible-regression" if focus.was_rerun:
-            return say("a possible regression", where, f", which {rounds.name(report)} did not confirm")
         case "possible-regression":
             return say("a possible regression, as ", moves)
     if not focus.is_confirmed:

@@ -71,7 +71,7 @@ def _findings(report: Report, focus: Focus) -> tuple[list[Block], Section]:
     """In view, the warnings that the headline does not cover. Folded, every finding with its whole message."""
     others = [f for f in layout.remaining_findings(report, focus) if f.level != "note" and f is not focus.finding]
     in_view = findings.lines(report, others, _LIMITS)[: layout.FINDINGS_IN_VIEW]
-    every = [findings.line(finding, _LIMITS) for finding in report.findings]
+    every = [findings.whole_line(finding, _LIMITS) for finding in report.findings]
     return findings.listed(in_view, _LIMITS), Section(f"Findings ({len(every):,})", findings.listed(every, _LIMITS))
 
 

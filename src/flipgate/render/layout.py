@@ -30,7 +30,8 @@ def paragraphs(*texts: Text) -> list[Block]:
 def _explained_first(report: Report, focus: Focus) -> list[Finding]:
     """The headline's own finding, unless the size of the change says it all, and why an override failed."""
     refusals = [f for f in report.findings if f.code == "override-refused" and f is not focus.finding][:1]
-    if focus.finding and (focus.code == "behaviour-shift" or not focus.is_about_the_change):
+    in_doubt = focus.code == "possible-regression" and focus.was_rerun
+    if focus.finding and (in_doubt or focus.code == "behaviour-shift" or not focus.is_about_the_change):
         return [focus.finding, *refusals]
     return refusals
 

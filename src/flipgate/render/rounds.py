@@ -35,7 +35,8 @@ def _outcomes(report: Report, focus: Focus) -> str:
         return ""
     lists = cases.case_lists(report, focus, focus.metric)
     in_doubt = sum(lists.outcome(case) == "undecided" for case in lists.worse)
-    counts = [(len(lists.confirmed), "worse again"), (len(lists.cleared), "no worse"), (in_doubt, "still in doubt")]
+    cleared = sum(case.id in lists.tallies for case in lists.cleared)
+    counts = [(len(lists.confirmed), "worse again"), (cleared, "cleared"), (in_doubt, "still in doubt")]
     said = [f"{n:,} {'was' if n == 1 else 'were'} {words}" for n, words in counts if n]
     return f"Of the cases that were run again on both sides, {', '.join(said)}." if said else ""
 

@@ -3,7 +3,7 @@
 const PAGE = 20;
 
 function drawList(rows, metric, view) {
-  const opened = view.case || rows[0]?.id;
+  const opened = view.case || (hasDetail(rows[0], metric) && rows[0].id);
   byId("cases").replaceChildren(...rows.map((row) => drawCase(row, metric, row.id === opened)));
 }
 
@@ -21,7 +21,7 @@ function drawCase(row, metric, isOpen) {
   const fold = element("details", "case", element("summary", "line", cells));
   const fill = () => fold.children.length === 1 && fold.append(drawOpenedCase(row, metric));
   fold.addEventListener("toggle", fill);
-  if (isOpen && hasDetail(row, metric)) {
+  if (isOpen) {
     fill();
     fold.open = true;
   }

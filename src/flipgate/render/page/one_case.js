@@ -20,8 +20,8 @@ function drawOpenedCase(row, metric) {
 }
 
 function freshWords(row, metric) {
-  const outcomes = { confirmed: "It was worse again.", cleared: "It was no worse, so it needs no fix.", undecided: "That leaves it in doubt." };
-  return `${metric.isPassFail ? "Passes" : "Scores"} when run again: ${row.tally}. ${row.change === "better" ? "" : outcomes[row.outcome]}`;
+  const outcomes = { confirmed: "It was worse again.", cleared: "That is not down to this change.", undecided: "That leaves it in doubt." };
+  return `${metric.isPassFail ? "Passes" : "Scores"} when run again: ${row.tally}. ${row.change === "better" ? "" : outcomes[row.change === "cleared" ? "cleared" : row.outcome]}`;
 }
 
 function drawQuestion({ input, expected, earlier }) {
