@@ -1,7 +1,8 @@
-"""Whether a label lifts a block. Any doubt is a refusal."""
+"""Who added an override label, and for which commit."""
 
 import datetime
 from collections.abc import Sequence
+from functools import partial
 
 from flipgate.context import Override
 from flipgate.hosts.github.event import Event
@@ -9,6 +10,7 @@ from flipgate.hosts.github.replies import UNSAID, Branch, IssueEvent, Pull, Run
 from flipgate.hosts.github.repository import Repository
 from flipgate.hosts.host import LabelCheck
 from flipgate.hosts.http import ApiError
+from flipgate.hosts.label import Refused, first_that_counts
 
 MAX_LABEL = 50
 """The longest name that GitHub allows."""
@@ -18,27 +20,16 @@ ASK_A_WRITER = "Someone with write access must remove the label, add it again, a
 ANOTHER_TOKEN = "Set github-token to one that may or, for a fork, push the commits to a branch of this repository."
 
 
-class Refused(Exception):
-    """Why a label does not count, and how to mend that."""
-
-
 def check(repository: Repository, event: Event, accepted: Sequence[str]) -> LabelCheck:
     try:
         pull = event.pull
         if pull is None:
             return LabelCheck(refusal="No label can count, since the queue's branch does not name a pull request.")
         # A re-run replays the first payload, so the labels in it are stale.
-        on_pull = {label.lower() for label in repository.labels(pull.number)}
+        present = repository.labels(pull.number)
     except ApiError as error:
         return LabelCheck(refusal=f"No label can count. {error}")
-    refusals = []
-    for label in accepted:
-        if label.lower() in on_pull:
-            try:
-                return LabelCheck(override=_verify(repository, event, pull, label))
-            except (Refused, ApiError) as error:
-                refusals.append(f"The label {label} does not count. {error}")
-    return LabelCheck(refusal=" ".join(refusals) or None)
+    return first_that_counts(accepted, present, partial(_verify, repository, event, pull))
 
 
 def _verify(repository: Repository, event: Event, pull: Pull, label: str) -> Override:
