@@ -1,13 +1,15 @@
-"""Whether a label lifts a block. Any doubt is a refusal."""
+"""Who added an override label, and for which commit."""
 
 import datetime
 from collections.abc import Sequence
+from functools import partial
 
 from flipgate.context import Override
 from flipgate.hosts.gitlab.project import Project, User, is_absent
 from flipgate.hosts.gitlab.variables import MergeRequest
 from flipgate.hosts.host import LabelCheck
 from flipgate.hosts.http import ApiError
+from flipgate.hosts.label import Refused, first_that_counts
 
 DEVELOPER = 30
 """The access level of the lowest role that may push. A Reporter or a Planner can add labels too."""
@@ -15,24 +17,13 @@ ADD_AGAIN = "Remove the label, add it again, and retry this job."
 ASK_A_DEVELOPER = "Someone with the Developer role or higher must remove the label, add it again, and retry this job."
 
 
-class Refused(Exception):
-    """Why a label does not count, and how to mend that."""
-
-
 def check_labels(project: Project, merge_request: MergeRequest, accepted: Sequence[str]) -> LabelCheck:
     try:
         # Not CI_MERGE_REQUEST_LABELS, which can date from before the job was retried.
-        present = {label.lower() for label in project.merge_request(merge_request.iid).labels}
+        present = project.merge_request(merge_request.iid).labels
     except ApiError as error:
         return LabelCheck(refusal=f"No label can count. {error}")
-    refusals = []
-    for label in accepted:
-        if label.lower() in present:
-            try:
-                return LabelCheck(override=_verify(project, merge_request, label))
-            except (Refused, ApiError) as error:
-                refusals.append(f"The label {label} does not count. {error}")
-    return LabelCheck(refusal=" ".join(refusals) or None)
+    return first_that_counts(accepted, present, partial(_verify, project, merge_request))
 
 
 def _verify(project: Project, merge_request: MergeRequest, label: str) -> Override:
