@@ -110,6 +110,15 @@ def test_node_modules_with_a_workspace_and_an_env_file(repository):
     assert (repository.root / "node_modules/scorer/index.js").exists()
 
 
+@needs_node
+@pytest.mark.parametrize("load", ["require({})", "import({})"])
+def test_node_loading_a_changed_file_of_the_candidate_is_refused(repository, load):
+    repository.commit({"run.js": load.format(repr(str(repository.root / "eval.cjs"))), "eval.cjs": ""})
+    results = "`${process.env.FLIPGATE_OUTPUT}/results.csv`"
+    repository.write({"eval.cjs": f"require('fs').writeFileSync({results}, 'case_id,score\\na,1')"})
+    assert "the base read the candidate's eval.cjs" in repository.error("--", "node", "run.js")
+
+
 def test_untracked_data_is_named_and_setup_can_copy_it(repository):
     repository.commit({"run.py": f"open('data/cases')\n{EVAL}", "app.py": app(), ".gitignore": IGNORED})
     repository.write({"data/cases": "", "app.py": app(BROKEN), ".env": "KEY=1"})

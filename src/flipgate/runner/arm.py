@@ -64,7 +64,8 @@ class CommandArm:
         if ended.timed_out:
             raise self._fault(ended.how, _MORE_TIME, ended)
         if ended.code is None:
-            raise self._fault(ended.how, "Check its name, and that it is installed.", ended)
+            example = self.recipe.harness.example if self.recipe.harness else "python evals/run.py"
+            raise self._fault(ended.how, f"Install it, or name another, as in `flipgate run -- {example}`.", ended)
         failed = f"{ended.how} and " if ended.code else ""
         if not list_files(output):
             fix = "" if ended.code or self.recipe.harness else _WRITE_RESULTS

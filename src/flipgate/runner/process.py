@@ -1,6 +1,7 @@
 """Running one command to its end, with none of its output on our own streams and none of its processes left."""
 
 import contextlib
+import math
 import os
 import re
 import signal
@@ -15,8 +16,8 @@ from typing import IO
 
 from flipgate.phrases import clip, number
 from flipgate.render.text import printable
+from flipgate.runner.family import Family
 
-_SECONDS_TO_TIDY_UP = 3
 _TAIL_BYTES = 16_000
 _TAIL_LINES = 20
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -52,10 +53,11 @@ def run(
             )
         except OSError as error:
             return Ended(None, f"could not start {clip(argv[0])}: {error.strerror}")
+        family = Family(process)
         try:
-            code = _wait(process, timeout, tick)
+            code = _wait(family, timeout, tick)
         finally:
-            _end_all(process)
+            family.end()
         output = _tail(stderr, "standard error", environment)
         # Harnesses tell of their errors on either stream.
         output = "\n".join(filter(None, [_tail(stdout, "standard output", environment), output]))
@@ -64,44 +66,16 @@ def run(
     return Ended(code, f"was killed by signal {-code}" if code < 0 else f"exited with {code}", output)
 
 
-def _wait(process: "subprocess.Popen[bytes]", timeout: float | None, tick: Callable[[], None]) -> int | None:
-    deadline = time.monotonic() + (timeout or float("inf"))
+def _wait(family: Family, timeout: float | None, tick: Callable[[], None]) -> int | None:
+    deadline = time.monotonic() + (timeout or math.inf)
     # `Popen.wait` with a time limit polls, and would notice the end late.
-    waiter = threading.Thread(target=process.wait, daemon=True)
+    waiter = threading.Thread(target=family.head.wait, daemon=True)
     waiter.start()
-    while process.returncode is None and (left := deadline - time.monotonic()) > 0:
+    while waiter.is_alive() and (left := deadline - time.monotonic()) > 0:
         waiter.join(min(1, left))
+        family.note_descendants()
         tick()
-    return process.returncode
-
-
-def _end_all(process: "subprocess.Popen[bytes]") -> None:
-    """Ask a command that still runs to stop, and then kill whatever is left of it."""
-    try:
-        if process.returncode is None:
-            _end_descendants(process)
-    finally:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-
-
-def _end_descendants(process: "subprocess.Popen[bytes]") -> None:
-    """Some leave the process group, as what `timeout` or `setsid` starts does."""
-    import psutil
-
-    descendants = []
-    with contextlib.suppress(psutil.Error):
-        descendants = psutil.Process(process.pid).children(recursive=True)
-    process.terminate()
-    for descendant in descendants:
-        with contextlib.suppress(psutil.Error):
-            descendant.terminate()
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(_SECONDS_TO_TIDY_UP)
-    for descendant in descendants:
-        with contextlib.suppress(psutil.Error):
-            descendant.kill()
+    return family.head.returncode
 
 
 def _tail(stream: IO[bytes], name: str, environment: Mapping[str, str]) -> str:

@@ -43,8 +43,9 @@ def check_answer(look: FirstLook, request: Request, source: Source) -> Results:
         _refuse_no_scores(fresh)
     ids = look.asked(request)
     asked = range(len(look.results.ids)) if ids is None else look.places(ids)
-    partner = pair_cases(look.results, fresh).partner
-    if missing := [look.results.ids[case] for case in asked if partner[case] == ABSENT]:
+    pairing = pair_cases(look.results, fresh)
+    is_missing = (pairing.partner == ABSENT) | pairing.changed
+    if missing := [look.results.ids[case] for case in asked if is_missing[case]]:
         wanted = count(len(asked), "case")
         raise Shortfall(f"left out {len(missing):,} of the {wanted} that it was asked for: {some(missing)}")
     return fresh

@@ -72,7 +72,10 @@ class Checkout:
             raise BaseFailed(f"the base has no folder {base.subfolder}", fix=fix)
         self._base, self._root, self._scratch = base, root, scratch
         self._candidate = base.repository.root
-        self._hook = injected.copy_into(scratch, "sitecustomize")
+        self._python_hook = injected.copy_into(scratch, "sitecustomize.py").parent
+        self._node_hook = injected.copy_into(scratch, "log_reads.cjs")
+        self._read_log = scratch / "read.log"
+        self._read_log.touch()
         self._untracked = base.repository.untracked()
         self._borrowed: list[PythonEnvironment] = []
         self._overlays: dict[Path, Path] = {}
@@ -89,7 +92,7 @@ class Checkout:
             # A copy, since `setup` may write to it.
             ours.write_bytes(os.fsencode(self.moved(os.fsdecode(theirs.read_bytes()))))
         elif (theirs / "pyvenv.cfg").is_file() and (python := PythonEnvironment.of(theirs / "bin" / "python")):
-            python.overlay(ours, self._hook)
+            python.overlay(ours, self._python_hook)
             self._borrowed.append(python)
 
     def shield_pythons(self, commands: list[Given], *, will_install: bool) -> None:
@@ -102,7 +105,7 @@ class Checkout:
             python = PythonEnvironment.of(program.with_name(program.name.replace("pip", "python")))
             if python and (will_install or python.has_installed_from(self._candidate)):
                 overlay = self._scratch / f"python-{len(self._overlays)}"
-                python.overlay(overlay, self._hook)
+                python.overlay(overlay, self._python_hook)
                 self._borrowed.append(python)
                 self._overlays[program.parent] = overlay / "bin"
 
@@ -144,20 +147,21 @@ class Checkout:
     def eval_environment(self) -> dict[str, str]:
         environment = self.environment()
         return environment | {
-            "PYTHONPATH": os.pathsep.join(filter(None, [str(self._hook), environment.get("PYTHONPATH")])),
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(self._python_hook), environment.get("PYTHONPATH")])),
+            "NODE_OPTIONS": f'{environment.get("NODE_OPTIONS", "")} --require "{self._node_hook}"',
+            "FLIPGATE_READ_LOG": str(self._read_log),
             "FLIPGATE_CANDIDATE_ROOT": str(self._candidate),
             "FLIPGATE_BASE_ROOT": str(self._root),
         }
 
     def refuse_mixed_arms(self) -> None:
         """Two arms that run the same code agree, whatever the change did."""
-        log = self._hook / "read.log"
-        read = set(map(Path, os.fsdecode(log.read_bytes()).split("\0"))) if log.exists() else set()
+        read = set(map(Path, os.fsdecode(self._read_log.read_bytes()).split("\0")))
         changed = set(self._base.changed)
         if files := sorted(str(file) for file in read if changed.intersection([file, *file.parents])):
             raise ConfigError(
                 f"the base read the candidate's {some(files)}, so it did not run its own code",
-                fix=f"Something names {self._candidate} outright. Find files from the working folder or `__file__`.",
+                fix="Name files by relative paths. If an installed package leads there, install again in run.setup.",
             )
         for python in self._borrowed:
             if python.has_installed_from(self._root):

@@ -1,4 +1,4 @@
-"""What the runner asks of git. Nothing here writes to the working tree, the index or a ref, or fetches."""
+"""What the runner asks of git. Nothing here writes to the working tree, the index or a ref."""
 
 import contextlib
 import os
@@ -22,7 +22,7 @@ def own_environment() -> dict[str, str]:
 
 
 class GitError(ConfigError):
-    pass
+    """Git cannot give what was asked of it."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Repository:
         if commit := self._find(ref):
             return commit
         fix = f"Check --base, or fetch it, as with `git fetch origin {clip(ref.removeprefix('origin/'))}`."
-        raise GitError(f"this clone has no commit {clip(ref)}", fix=f"{fix} {self._if_shallow()}")
+        raise GitError(f"this clone has no commit {clip(ref)}", fix=f"{fix} {self._if_shallow()}", path=self.root)
 
     def merge_base(self) -> tuple[str, str]:
         """Of HEAD and the default branch, with the name of that branch."""
@@ -76,6 +76,8 @@ class Repository:
         """The commit's files in `folder`, with those of the submodules that this clone has."""
         with contextlib.ExitStack() as stack:
             stack.callback(self._remove_worktree, folder)
+            # A submodule may not have fetched the commit that the base pins.
+            commit = self.commit_of(commit)
             self._git("-c", f"core.hooksPath={os.devnull}", "worktree", "add", "--detach", str(folder), commit)
             if (folder / ".gitmodules").exists():
                 for path, pinned in self._submodules(commit):

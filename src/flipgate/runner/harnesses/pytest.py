@@ -26,7 +26,7 @@ def choose_tests(command: Command, call: Call, key: str) -> Prepared:
     # The plugin is found through PYTHONPATH, which a shell line may replace.
     if call.cases is None or "PYTHONPATH=" in command.before:
         return Prepared(command)
-    folder = injected.copy_into(call.scratch, _PLUGIN)
+    folder = injected.copy_into(call.scratch, f"{_PLUGIN}.py").parent
     (folder / "tests.json").write_text(json.dumps([case[key] for case in call.cases]))
     ours = os.pathsep + (shlex.quote(str(folder)) if command.shell else str(folder))
     words = tuple(word + ours if word.startswith("PYTHONPATH=") else word for word in command.words)

@@ -17,7 +17,7 @@ from typing import Any
 CANDIDATE = Path(os.environ.get("FLIPGATE_CANDIDATE_ROOT", ""))
 BASE = Path(os.environ.get("FLIPGATE_BASE_ROOT", ""))
 HERE = Path(__file__).parent
-READ_LOG = HERE / "read.log"
+READ_LOG = Path(os.environ.get("FLIPGATE_READ_LOG", ""))
 
 
 def _in_the_base(path: str) -> Path | None:

@@ -1,0 +1,51 @@
+"""A command's process, and all that it started."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+_SECONDS_TO_TIDY_UP = 3
+
+
+class Family:
+    """`head` leads a process group. What leaves that group, as under `timeout` or `setsid`, has to be noted in time."""
+
+    def __init__(self, head: "subprocess.Popen[bytes]") -> None:
+        self.head = head
+        self._descendants: set[psutil.Process] = set()
+
+    def note_descendants(self) -> None:
+        """Once a process has ended, its children are no longer listed as anybody's."""
+        if self.head.returncode is None:
+            # It is slow to load, and a short call does not need it.
+            import psutil
+
+            with contextlib.suppress(psutil.Error):
+                self._descendants.update(psutil.Process(self.head.pid).children(recursive=True))
+
+    def end(self) -> None:
+        """Ask a command that still runs to stop, and then kill whatever is left of it."""
+        try:
+            if self.head.returncode is None:
+                self.note_descendants()
+                self._send(signal.SIGTERM)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self.head.wait(_SECONDS_TO_TIDY_UP)
+        finally:
+            self._send(signal.SIGKILL)
+            self.head.wait()
+
+    def _send(self, stop: signal.Signals) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.head.pid, stop)
+        for descendant in self._descendants:
+            import psutil
+
+            # psutil checks that the id has not gone to another process since.
+            with contextlib.suppress(psutil.Error):
+                descendant.send_signal(stop)
