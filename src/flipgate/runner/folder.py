@@ -8,10 +8,7 @@ from pathlib import Path
 
 from flipgate.errors import ConfigError, FlipgateError
 from flipgate.reading import is_found_in
-from flipgate.stored.run_folder import MANIFEST, ROUNDS, Base, Manifest, StoredRun, is_run_folder, open_run
-
-_UNFINISHED = ".unfinished"
-"""Hidden, so that no reader takes what a failed call left there for results."""
+from flipgate.stored.run_folder import MANIFEST, ROUNDS, UNFINISHED, Base, Manifest, StoredRun, is_run_folder, open_run
 
 
 @contextlib.contextmanager
@@ -29,7 +26,7 @@ def claim(path: Path, base: Base, inputs: Sequence[str]) -> Iterator[StoredRun]:
             raise ConfigError("another run is using this folder", fix="Name another with -o.", path=path) from None
         run = StoredRun(path, Manifest(base=base, first_looks=["baseline"] if holds_run_of(path, base) else []))
         run.save()
-        for name in ("candidate", ROUNDS, _UNFINISHED, *(() if run.baseline else ["baseline"])):
+        for name in ("candidate", ROUNDS, UNFINISHED, *(() if run.baseline else ["baseline"])):
             _remove(path / name)
         _remove(path / ".gitignore")
         (path / ".gitignore").write_text("*\n")
@@ -66,7 +63,7 @@ def _remove(path: Path) -> None:
 @contextlib.contextmanager
 def filling(run: StoredRun, target: Path) -> Iterator[Path]:
     """An empty folder that becomes `target` if all goes well, and otherwise stays where it is."""
-    unfinished = run.path / _UNFINISHED
+    unfinished = run.path / UNFINISHED
     unfinished.mkdir(exist_ok=True)
     draft = unfinished / str(1 + sum(1 for _ in unfinished.iterdir()))
     draft.mkdir()

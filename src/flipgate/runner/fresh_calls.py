@@ -42,9 +42,9 @@ class RoundMaker:
         return made
 
     def _can_choose(self, look: FirstLook) -> bool:
-        if self._arms[look.arm].recipe.harness:
+        if harness := self._arms[look.arm].recipe.harness:
             # Results that hide a task do not say how to keep it from running whole.
-            return look.results.selectors is not None and "task" not in look.options.select
+            return look.results.format == harness.format and "task" not in look.options.select
         # Rows with no id are known by their content, which is no name that a script could look up.
         return look.results.keys is None or look.results.selectors is not None
 

@@ -26,6 +26,8 @@ from flipgate.reading.text import InputFile
 RUN_FOLDER = "flipgate-run"
 MANIFEST = "run.manifest"
 ROUNDS = "rounds"
+UNFINISHED = ".unfinished"
+"""Where a call writes until it has ended well. It is hidden, so that no reader takes that for results."""
 VERSION = 1
 MOST_BYTES = 256 << 20
 """Of the manifest, which lists the ids of each round."""
@@ -118,6 +120,8 @@ def open_run(folder: str | os.PathLike[str]) -> StoredRun:
 def refuse_links(folder: Path) -> None:
     """A link could lead to any file of the machine that judges, and a pipe would make it wait for ever."""
     for parent, folders, files in os.walk(folder):
+        # Nothing is read from there.
+        folders[:] = [name for name in folders if name != UNFINISHED]
         for entry in (Path(parent, name) for name in [*folders, *files]):
             if entry.is_symlink() or not (entry.is_file() or entry.is_dir()):
                 fix = "Have the eval write plain files, and run it again."
