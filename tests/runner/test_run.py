@@ -42,7 +42,7 @@ def test_a_command_that_runs_every_case_each_time_still_works(project):
     report = project.report("--", f"unset FLIPGATE_CASES; {shlex.quote(sys.executable)} run.py")
     assert_blocked_on_fresh_attempts(report)
     assert report["rounds"]["calls"] == CASES * (len(project.calls) - 2) <= CASES * 8
-    assert "FLIPGATE_CASES" in messages(report)
+    assert f"cost {(CASES - len(BROKEN)) * (len(project.calls) - 2)} more calls" in messages(report)
 
 
 @pytest.mark.parametrize("cap", [0, 0.3, 1])

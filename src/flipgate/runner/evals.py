@@ -47,7 +47,7 @@ def run_commands(job: Job, settings: Settings) -> Gathered:
                 folder.copy_results(stored, draft)
             run.manifest.first_looks.append("baseline")
         elif run.baseline:
-            progress.say(f"The base's run in {run.baseline} is used again.")
+            progress.say(f"The base's run in {run.baseline} is used again. Delete that folder to run it afresh.")
         elif base:
             _first_look(run, base, settings.baseline)
 
