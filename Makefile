@@ -5,24 +5,32 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 IMAGE ?= localhost/flipgate:test
 
-.PHONY: help demo test test-harnesses lint image schemas lock calibration speed image-benchmark
+.PHONY: help demo small-model test test-harnesses lint image schemas lock calibration speed image-benchmark
 .DELETE_ON_ERROR:
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
 
-demo: $(VENV)/.has-flipgate ## a pass, a warn and a block, on made-up results
+demo: $(VENV)/.has-flipgate ## a pass, a block and a warn of `flipgate run`, on a made-up model
 	@$(BIN)/python examples/demo.py
+
+# PyTorch is large, so it stays out of the main environment.
+small-model: ## gate a real small model from Hugging Face
+	$(PYTHON) -m venv $(VENV)-small-model
+	$(VENV)-small-model/bin/python -m pip install --quiet --editable . --requirement examples/small-model/requirements.txt
+	$(VENV)-small-model/bin/python examples/small_model_demo.py
 
 test: $(VENV)/.has-test ## the tests; those that need a missing tool skip and say why
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(PYTEST_ARGS)
 
 # The harnesses bring many packages and pins of their own, so they stay out of the main environment.
 # uv resolves them, because pip takes minutes to.
-test-harnesses: $(VENV)/.has-lock ## gate fresh output of the real Inspect AI and pytest
+test-harnesses: $(VENV)/.has-lock ## drive all five real harnesses, and gate their output
+	.ci/install-harnesses $(VENV)-tools $(BIN)/uv inspect promptfoo deepeval lm_eval
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)-harnesses
 	$(BIN)/uv pip install --quiet --python $(VENV)-harnesses/bin/python --editable '.[test,harnesses]'
-	FLIPGATE_TEST_HARNESSES=1 $(VENV)-harnesses/bin/python -m pytest -m harnesses $(PYTEST_ARGS)
+	PATH="$(abspath $(VENV)-tools/bin):$$PATH" FLIPGATE_TEST_HARNESSES=1 \
+		$(VENV)-harnesses/bin/python -m pytest -k test_real_harnesses $(PYTEST_ARGS)
 
 lint: $(VENV)/.has-lint ## ruff, mypy and the import contracts
 	$(BIN)/ruff check .

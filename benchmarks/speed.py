@@ -15,6 +15,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks import three_rounds
 from benchmarks.manual import DOCS, fill, table
 
 FLIPGATE = Path(sysconfig.get_path("scripts"), "flipgate")
@@ -113,6 +114,10 @@ def measure(evalsig: Path, rounds: int) -> Iterator[list[str]]:
     imports = [sys.executable, "-c", "import click, yaml, numpy, scipy.special"]
     ours, theirs = side_by_side(small.command(small.write()), imports, 6 * rounds)
     yield line("500 cases", "imports", (ours, theirs), "1.3×", met=ours.seconds <= 1.3 * theirs.seconds)
+
+    ours, theirs = side_by_side(three_rounds.prepare(FLIPGATE), small.command(small.write()), 2 * rounds)
+    work = "`run` on 500 cases: a checkout, and three rounds of an eval that takes no time"
+    yield line(work, "one `compare`", (ours, theirs), "3×", met=ours.seconds < 3 * theirs.seconds)
 
     for work, suite in ("1,000,000 cases", Suite(10**6)), ("The same, in another order", Suite(10**6, shuffled=True)):
         paths = suite.write()
