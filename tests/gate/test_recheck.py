@@ -138,7 +138,7 @@ def test_the_baseline_has_moved_from_three_quarters_of_the_loss(still_failing, v
 
 @pytest.mark.parametrize(("better", "moved"), [(0, False), (1, True)])
 def test_the_baseline_has_moved_if_it_is_clearly_nearer_the_candidate(better, moved):
-    """It follows the candidate on 14 of the 20 cases that got worse, and on all that got better: p = 0.058, or 0.039."""
+    """It follows the candidate on 14 of the 20 worse cases, and on any better one: p = 0.058, or 0.039."""
     both = fresh(flipped(steady(), 14, better), [*range(20), *range(500 - better, 500)])
     report = rechecked(both, before=both, candidate=flipped(steady(), 20, better), floor=False, config={"alpha": 1e-6})
     assert ("baseline-moved" in levels(report)) == moved

@@ -34,14 +34,13 @@ def metrics(
     return described
 
 
-def recheck(comparison: Comparison, suspects: Sequence[Evidence], *, applied: bool) -> Recheck:
+def recheck(comparison: Comparison, suspects: Sequence[Evidence]) -> Recheck:
     if not suspects:
         return Recheck()
     ids, selectors = comparison.candidate.ids, comparison.candidate.selectors
     cases = sorted(comparison.pairing.partner[listed_cases(comparison, suspects)].tolist(), key=ids.__getitem__)
     return Recheck(
         advised=True,
-        applied=applied,
         ids=[ids[case] for case in cases],
         repeats=REPEATS,
         calls=2 * REPEATS * len(cases),

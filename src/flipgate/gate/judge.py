@@ -1,29 +1,40 @@
 """Results, floor, policy and context in; the report out. It measures, lets the rule decide, and describes."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import structs
 
 from flipgate.context import Context
 from flipgate.floor import Floor
-from flipgate.fresh import Rounds
+from flipgate.fresh import Rounds, RoundsSummary
 from flipgate.gate import describe, round_report, rule
 from flipgate.gate.checks import creep, missing
 from flipgate.gate.checks.fresh import ignored, unusable
-from flipgate.gate.evidence import Evidence
 from flipgate.gate.explain import explain
 from flipgate.gate.measurement import Measurement, measure
-from flipgate.gate.recheck import Retest, measure_recheck
+from flipgate.gate.recheck import measure_recheck
 from flipgate.gate.round_retries import with_retries
 from flipgate.gate.rounds import replay
 from flipgate.gate.trend import trend_of
 from flipgate.gate.trend_cases import with_strips
 from flipgate.history import History
 from flipgate.policy import Policy
-from flipgate.report import Cases, Finding, Recheck, Report, Verdict
+from flipgate.report import Cases, Finding, Recheck, Rechecked, Report, Verdict
 from flipgate.results import Results
 from flipgate.trend import Trend
 from flipgate.version import __version__
+
+
+@dataclass(frozen=True)
+class _FreshAttempts:
+    """What a recheck or the rounds add to the decision, and to the report."""
+
+    look: rule.SecondLook
+    summary: RoundsSummary | None = None
+    recheck: Recheck = field(default_factory=Recheck)
+    rechecked: Mapping[str, Rechecked] = field(default_factory=dict)
 
 
 def judge(
@@ -55,23 +66,17 @@ def judge(
     )
 
     first = rule.first_look(measured)
-    suspects = [] if rounds else rule.suspects_for_recheck(measured, first)
-    second, retests = _recheck(measured, first, suspects, fresh)
-    summary = round_report.summary_of_recheck(retests, *fresh) if fresh and retests else None
-    if rounds:
-        replayed = replay(measured, first, rounds)
-        second, summary = round_report.second_look(measured, replayed), round_report.summary_of_rounds(replayed)
+    second = _from_rounds(measured, first, rounds) if rounds else _from_recheck(measured, first, fresh)
     trend, of_main = _main(history, policy, metrics, context)
-    verdict, findings = rule.decide(measured, [*first, *of_main], second, context)
+    verdict, findings = rule.decide(measured, [*first, *of_main], second.look, context)
 
-    rechecked = {each.first.metric.name: describe.retest(each, rule.recheck_outcome(each)) for each in retests}
-    described = describe.metrics(measured, {**measured.detectable, **second.detectable}, rechecked)
+    described = describe.metrics(measured, {**measured.detectable, **second.look.detectable}, second.rechecked)
     report = Report(
         **_common_fields(verdict, findings, policy, context),
         cases=measured.census.counts,
         metrics=described,
-        recheck=describe.recheck(measured.comparison, suspects, applied=bool(retests)),
-        rounds=summary,
+        recheck=second.recheck,
+        rounds=second.summary,
         baseline=describe.arm(baseline),
         candidate=describe.arm(candidate),
         floor=describe.stored_floor(floor, today) if floor else None,
@@ -106,18 +111,29 @@ def _main(
     return trend, rule.at_levels(creep.find(trend, on_main=context.on_main), policy) if trend else []
 
 
-def _recheck(
-    measured: Measurement, first: Sequence[Finding], suspects: Sequence[Evidence], fresh: tuple[Results, Results] | None
-) -> tuple[rule.SecondLook, Sequence[Retest]]:
-    """What a recheck adds, and its tests, if one was given and can be used."""
+def _from_rounds(measured: Measurement, first: Sequence[Finding], rounds: Rounds) -> _FreshAttempts:
+    replayed = replay(measured, first, rounds)
+    return _FreshAttempts(round_report.second_look(measured, replayed), round_report.summary_of_rounds(replayed))
+
+
+def _from_recheck(
+    measured: Measurement, first: Sequence[Finding], fresh: tuple[Results, Results] | None
+) -> _FreshAttempts:
+    suspects = rule.suspects_for_recheck(measured, first)
+    advice = describe.recheck(measured.comparison, suspects)
     if fresh is None:
-        return rule.SecondLook(), ()
+        return _FreshAttempts(rule.SecondLook(), recheck=advice)
     if not suspects:
-        return rule.SecondLook([ignored(blocked=rule.blocks(first))]), ()
+        return _FreshAttempts(rule.SecondLook([ignored(blocked=rule.blocks(first))]))
     retests = measure_recheck(measured.comparison, suspects, *fresh)
     if problems := list(unusable(retests)):
-        return rule.SecondLook(problems), ()
-    return rule.after_recheck(first, retests), retests.metrics
+        return _FreshAttempts(rule.SecondLook(problems), recheck=advice)
+    return _FreshAttempts(
+        rule.after_recheck(first, retests),
+        round_report.summary_of_recheck(retests.metrics, *fresh),
+        structs.replace(advice, applied=True),
+        {each.first.metric.name: describe.retest(each, rule.recheck_outcome(each)) for each in retests.metrics},
+    )
 
 
 def _common_fields(verdict: Verdict, findings: list[Finding], policy: Policy, context: Context) -> dict[str, Any]:

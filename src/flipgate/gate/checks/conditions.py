@@ -13,13 +13,16 @@ from flipgate.phrases import clip, count, some
 from flipgate.report import Finding
 from flipgate.results import flagged
 
-_MEASURE = "`flipgate floor --runs 5` measures one, and a history of main gives one by itself from four runs on."
+_HOW_TO_GET_ONE = (
+    "A history of main's runs is a floor that renews itself: the action keeps one, as does `flipgate history add`. "
+    "Or measure a floor with `flipgate floor --runs 5`."
+)
 
 FLOOR_STALE = Kind(
     "floor-stale",
     "warn",
     reason="the noise floor is out of date",
-    remedy="Measure the floor again, or delete it and let the history of main serve.",
+    remedy="Measure the floor again with `flipgate floor --runs 5`, or let the history of main replace it.",
 )
 FLOOR_MISSING = Kind("floor-missing", "note", reason="there is no noise floor", remedy="Measure a noise floor.")
 FLOOR_ZERO = Kind(
@@ -40,7 +43,7 @@ def find(measured: Measurement) -> Iterator[Finding]:
     if comparison.floor is None and any(metric.noise is None for metric in comparison.gated):
         yield FLOOR_MISSING.finding(
             "There is no noise floor, so the test alone decides, and whole runs that drift can cause a false block. "
-            f"{_MEASURE}"
+            f"{_HOW_TO_GET_ONE}"
         )
     if quiet := [metric.name for metric in comparison.gated if metric.noise and not metric.noise.churn]:
         message = (
@@ -54,15 +57,13 @@ def find(measured: Measurement) -> Iterator[Finding]:
 
 
 def _stale_floor(comparison: Comparison) -> Iterator[Finding]:
-    if not (reasons := " ".join(_staleness(comparison))):
-        return
     noises = [metric.noise for metric in comparison.gated]
-    if all(noise and noise.uses_history for noise in noises):
-        yield FLOOR_STALE.finding(f"{reasons} The history of main makes up for it, so it can go.", level="note")
+    reasons = " ".join(_staleness(comparison))
+    if not reasons or all(noise and noise.uses_history for noise in noises):
         return
-    applied = [bool(noise and noise.source == "stored") for noise in noises]
-    effect = "It was still applied." if all(applied) else "It was not applied there." if any(applied) else ""
-    yield FLOOR_STALE.finding(f"{reasons} {effect or 'It was not applied.'} It needs replacing: {_MEASURE}")
+    applied = [noise is not None and noise.source == "stored" for noise in noises]
+    effect = "still applied" if all(applied) else "applied to the other metrics" if any(applied) else "not applied"
+    yield FLOOR_STALE.finding(f"{reasons} It was {effect}. {_HOW_TO_GET_ONE}")
 
 
 def _staleness(comparison: Comparison) -> Iterator[str]:
