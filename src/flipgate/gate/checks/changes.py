@@ -50,8 +50,8 @@ def inside_the_limit(tested: Tested) -> Finding:
 
 
 def short_of_alpha(tested: Tested) -> Finding:
-    alpha = tested.evidence.comparison.policy.alpha
-    return POSSIBLE_REGRESSION.finding(f"{_drop(tested)}. A block needs p ≤ {alpha:g}.", **place(tested.evidence))
+    doubt = "That could still be chance, so it does not block."
+    return POSSIBLE_REGRESSION.finding(f"{_drop(tested)}. {doubt}", **place(tested.evidence))
 
 
 def hidden_by_wild_scores(measured: Measurement, hidden: Evidence) -> Finding:
