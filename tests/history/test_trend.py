@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from flipgate.stats.trend import fall_p, run_levels
+from flipgate.stats.trend import Scatter, fall_p, run_levels
 from tests.evals import arm, name
 from tests.history.mains import FLAKY, STEADY, add, day, history_of, noisy, sha, shown
 
@@ -26,7 +26,9 @@ def test_levels_are_the_least_squares_fit_of_runs_and_cases():
 def test_the_slopes_p_value_is_a_regressions():
     levels = np.random.default_rng(0).normal(-0.05 * np.arange(20), 0.15)
     fit = sm.OLS(levels, sm.add_constant(np.arange(20))).fit()
-    assert fall_p(levels, np.full(20, fit.scale), 18) == pytest.approx(fit.pvalues[1] / 2 / 0.75)
+    # With no gaps between runs the variance is the one given, and the one degree of freedom makes t a Cauchy variable.
+    scatter = Scatter(np.full(19, np.nan), fit.scale)
+    assert fall_p(levels, np.ones(20), scatter) == pytest.approx((0.5 + np.arctan(fit.tvalues[1]) / np.pi) / 0.75)
 
 
 def test_a_step_is_put_at_its_commit_with_the_cases_that_broke():

@@ -11,7 +11,16 @@ from flipgate.gate.pairing import ABSENT
 from flipgate.gate.scale import Scale
 from flipgate.history import History, Run, RunScores
 from flipgate.results import Bools, Floats, Ints, Results, content_key
-from flipgate.stats.trend import Counts, case_noise_in_level, column_means, far_apart, run_levels, runs_apart
+from flipgate.stats.trend import (
+    Counts,
+    Scatter,
+    case_noise_in_level,
+    column_means,
+    far_apart,
+    run_levels,
+    runs_apart,
+    scatter_of,
+)
 
 _LEAST_SHARED_CASES = 10
 _SAME_MEAN_WITHIN = 4
@@ -44,6 +53,10 @@ class Series:
     @cached_property
     def far(self) -> float:
         return far_apart(self.levels, self.case_noise)
+
+    @cached_property
+    def scatter(self) -> Scatter:
+        return scatter_of(self.levels, self.far, self.case_noise)
 
     @cached_property
     def apart(self) -> Bools:

@@ -14,7 +14,7 @@ from flipgate.gate.history_runs import date_of, gated_metrics
 from flipgate.gate.history_series import Series, columns_in, series_of
 from flipgate.gate.scale import scale_of
 from flipgate.gate.setups import differing
-from flipgate.gate.trend_creep import Decline, find_decline, scatter_in
+from flipgate.gate.trend_creep import Decline, find_decline
 from flipgate.history import History, Run
 from flipgate.phrases import clip, some
 from flipgate.policy import Policy
@@ -136,9 +136,7 @@ def _line(course: Course, series: Series, alpha: float, whole: Series) -> dict[s
     """The fields that a metric and a slice share. `whole` is the metric over all cases."""
     series = series.of_runs(~np.isin(series.runs, whole.blips))
     counted, scale = course.counted(series), series.scale
-    levels = np.clip(scale.shown(series.levels), 0, 1) if scale.unit_range else scale.shown(series.levels)
-    scatter = scatter_in(counted) if len(counted.runs) >= LEAST_RUNS else None
-    decline = find_decline(counted, scatter, alpha) if scatter and alpha else None
+    decline = find_decline(counted, alpha) if alpha else None
     if decline and series.apart[-1] and series.levels[-1] > (decline.earlier + decline.later) / 2:
         # The commit that makes a fall good should not be warned of it.
         decline = None
@@ -146,20 +144,27 @@ def _line(course: Course, series: Series, alpha: float, whole: Series) -> dict[s
     level = decline.earlier if decline else float(earliest.mean()) if len(earliest) else None
     return {
         "cases": int(series.attempts.any(axis=0).sum()),
-        "values": by_run(series, scale.shown(levels), len(course.history.runs)),
+        "values": by_run(series, _within_range(series, series.levels), len(course.history.runs)),
         "level": None if level is None else scale.shown(level),
-        "band": _BAND * math.sqrt(scatter.variance) if scatter else None,
+        "band": _BAND * math.sqrt(counted.scatter.variance) if len(counted.runs) >= LEAST_RUNS else None,
         "creep": _creep(course.history.runs, series, decline) if decline else None,
     }
+
+
+def _within_range(series: Series, levels: Floats) -> Floats:
+    """A level that was fitted or adjusted can pass the end of a 0–1 scale."""
+    scale = series.scale
+    return np.clip(levels, scale.bottom, scale.bottom + 1) if scale.unit_range else levels
 
 
 def _creep(runs: Sequence[Run], series: Series, decline: Decline) -> Creep:
     fall = decline.fall
     changes = list(_setup_changes(runs))[fall.last_good + 1 : fall.first_bad + 1]
     by_model = not fall.gradual and any(key in _MODELS for change in changes for key in change)
+    earlier, later = series.scale.shown(_within_range(series, np.array([decline.earlier, decline.later]))).tolist()
     return Creep(
-        earlier=series.scale.shown(decline.earlier),
-        later=series.scale.shown(decline.later),
+        earlier=earlier,
+        later=later,
         p_value=decline.p_value,
         shape="gradual" if fall.gradual else "step",
         last_good=runs[fall.last_good].commit,

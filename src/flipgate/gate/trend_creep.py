@@ -12,15 +12,15 @@ from flipgate.stats.trend import (
     LEAST_RUNS,
     LEAST_RUNS_AT_A_LEVEL,
     Fall,
-    Scatter,
+    case_noise_in_level,
     column_means,
     fall_p,
+    fit_fall,
     locate_fall,
-    scatter_of,
     steadiness,
 )
 
-_LOPSIDED = 1.645
+_ONE_SIDED_5_PERCENT = 1.645
 _LARGE_FALL = 0.015
 _MANY_CASES = 5
 
@@ -35,48 +35,47 @@ class Decline:
     fall: Fall
 
 
-def scatter_in(series: Series) -> Scatter:
-    """Never less than the cases' own noise gives, which runs that happen to lie close would hide."""
-    scatter = scatter_of(series.levels, series.far)
-    return replace(scatter, variance=max(scatter.variance, series.case_noise**2))
-
-
-def find_decline(series: Series, variance: Scatter, alpha: float) -> Decline | None:
-    if len(series.runs) < LEAST_RUNS:
+def find_decline(series: Series, alpha: float) -> Decline | None:
+    if len(series.runs) < LEAST_RUNS or (p_value := _p_value(series)) > alpha:
         return None
-    # A run that has fewer of today's cases is less sure of its level.
-    looseness = 1 / (series.attempts > 0).sum(axis=1)
-    p_value = fall_p(series.levels, variance.variance * looseness / looseness.mean(), variance.freedom)
-    if p_value > alpha:
-        return None
-    fall = _locate(series)
-    before = slice(max(fall.last_good + 1, LEAST_RUNS_AT_A_LEVEL))
-    after = slice(min(fall.first_bad, len(series.runs) - LEAST_RUNS_AT_A_LEVEL), None)
-    earlier, later = float(series.levels[before].mean()), float(series.levels[after].mean())
-    drops = column_means(series.scores[before]) - column_means(series.scores[after])
-    if not (_spans_the_series(series.levels, earlier, later) and _matters(series, earlier, later, drops)):
+    # A case that broke for good moved only once, so these weights show best where the fall was.
+    sharp = _weighted(series, column_means(np.diff(series.scores, axis=0) ** 2))
+    # A fall can leave the runs noisier than they were, and that must not make one step look like several.
+    fall = locate_fall(sharp.levels, max(sharp.scatter.variance, case_noise_in_level(sharp.scores[-2:]) ** 2))
+    fit, scale = fit_fall(series.levels, fall), series.scale
+    # The weights find a fall, but it must show in the plain mean too.
+    shows = fit.size > _ONE_SIDED_5_PERCENT * fit.error(series.scatter.beside_step(fall.first_bad).variance)
+    matters = fit.size >= in_score_units(scale.effect, scale.shown(fit.earlier))
+    if not (shows and matters and _spans_the_series(sharp, fall)) or _is_trade(sharp, fall, fit.size):
         return None
     last_good, first_bad = series.runs[[fall.last_good, fall.first_bad]].tolist()
-    return Decline(earlier, later, p_value, Fall(last_good, first_bad, fall.gradual))
+    return Decline(fit.earlier, fit.later, p_value, Fall(last_good, first_bad, fall.gradual))
 
 
-def _locate(series: Series) -> Fall:
-    weights = steadiness(series.scores)
-    weighted = replace(series, scores=series.scores * (weights / weights.mean()))
-    return locate_fall(weighted.levels, scatter_in(weighted).variance)
+def _p_value(series: Series) -> float:
+    """Cases that vary less count for more. The weights ignore the order of runs, so cannot make a trend of noise."""
+    weighted = _weighted(series, column_means((series.scores - column_means(series.scores)) ** 2))
+    # A run that has fewer of today's cases is less sure of its level.
+    looseness = 1 / np.count_nonzero(series.attempts, axis=1)
+    return fall_p(weighted.levels, looseness.mean() / looseness, weighted.scatter)
 
 
-def _spans_the_series(levels: Floats, earlier: float, later: float) -> bool:
+def _weighted(series: Series, variances: Floats) -> Series:
+    return replace(series, scores=series.scores * steadiness(variances))
+
+
+def _spans_the_series(series: Series, fall: Fall) -> bool:
     """A fall that was since made good is no creep. Nor is one that only gave back a rise, or rests on the last run."""
-    earliest, latest = levels[:LEAST_RUNS_AT_A_LEVEL], levels[-LEAST_RUNS_AT_A_LEVEL:]
-    margin = (earlier - later) / 3
-    return bool(earliest.mean() > later + margin and latest.mean() < earlier - margin and latest.max() < earlier)
+    fit = fit_fall(series.levels, fall)
+    earliest, latest = series.levels[:LEAST_RUNS_AT_A_LEVEL], series.levels[-LEAST_RUNS_AT_A_LEVEL:]
+    began_high = earliest.mean() > fit.later + fit.size / 3
+    ended_low = latest.mean() < fit.earlier - fit.size / 3 and latest.max() < fit.earlier
+    return bool(began_high and ended_low)
 
 
-def _matters(series: Series, earlier: float, later: float, drops: Floats) -> bool:
-    """As for a pull request, a few cases broken and about as many mended are a trade and no loss."""
-    scale, fall = series.scale, earlier - later
-    drops = drops[np.abs(drops) > scale.tolerance]
-    lopsided = drops.sum() > _LOPSIDED * math.sqrt((drops**2).sum())
-    large = fall >= _LARGE_FALL * scale.span and drops.sum() >= _MANY_CASES * scale.span
-    return bool(lopsided or large) and fall >= in_score_units(scale.effect, scale.shown(earlier))
+def _is_trade(series: Series, fall: Fall, size: float) -> bool:
+    """As in a pull request: a few cases were broken, about as many were mended, and the loss is small."""
+    drops = column_means(series.scores[: fall.last_good + 1]) - column_means(series.scores[fall.first_bad :])
+    drops = drops[~np.isnan(drops)]
+    lopsided = drops.sum() > _ONE_SIDED_5_PERCENT * math.sqrt(drops @ drops)
+    return not lopsided and size < series.scale.span * max(_LARGE_FALL, _MANY_CASES / max(len(drops), 1))

@@ -5,13 +5,14 @@ A matrix has a row for each run, oldest first, and a column for each case. NaN i
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from flipgate.results import Bools, Floats
+from flipgate.results import Bools, Floats, Ints
 
 Counts = NDArray[np.uint8]
 
@@ -27,6 +28,7 @@ _MEDIAN_GAP = math.sqrt(2) * 0.6745
 """The median distance between two draws from a standard normal."""
 _SLOPE_SHARE = 0.75
 """Of the significance level. The rest is shared by the places where a step could be."""
+_LONG_FALL = 6
 _CLEARLY_BETTER_FIT = 10
 _EQUALLY_GOOD_FIT = 4
 """Both are differences in the sum of squared residuals, in units of the noise's variance."""
@@ -34,8 +36,11 @@ _EQUALLY_GOOD_FIT = 4
 
 def column_means(scores: Floats) -> Floats:
     """NaN for a case with no score, without the warning that `np.nanmean` gives."""
+    means = scores.mean(axis=0)
+    gapped = scores[:, np.isnan(means)]
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(scores, axis=0) / (~np.isnan(scores)).sum(axis=0))
+        means[np.isnan(means)] = np.nansum(gapped, axis=0) / (~np.isnan(gapped)).sum(axis=0)
+    return np.asarray(means)
 
 
 def run_levels(scores: Floats) -> Floats:
@@ -92,31 +97,51 @@ def runs_apart(levels: Floats, far: float) -> Bools:
 
 @dataclass(frozen=True)
 class Scatter:
-    """How far runs lie from the level of their time."""
+    """How far runs lie from the level of their time, by von Neumann et al. (1941), "The mean square successive
+    difference". A trend hardly touches it."""
 
-    variance: float
-    freedom: float
+    gaps: Floats
+    """Between neighbours. NaN where one is too wide to be noise."""
+    least: float
+    """The variance that the cases' own noise gives, which runs that happen to lie close would hide."""
+
+    @cached_property
+    def _counted(self) -> Floats:
+        return self.gaps[~np.isnan(self.gaps)]
+
+    @property
+    def variance(self) -> float:
+        return max(float(self._counted @ self._counted) / max(2 * len(self._counted), 1), self.least)
+
+    @property
+    def freedom(self) -> float:
+        gaps = max(len(self._counted), 1)
+        return 2 * gaps**2 / (3 * gaps - 1)
+
+    def beside_step(self, first_after: int) -> "Scatter":
+        return Scatter(np.delete(self.gaps, first_after - 1), self.least)
 
 
-def scatter_of(levels: Floats, far: float) -> Scatter:
-    """Half the mean squared difference of neighbours (von Neumann et al., 1941), which a trend hardly touches."""
+def scatter_of(levels: Floats, far: float, case_noise: float) -> Scatter:
     gaps = np.diff(levels)
-    gaps = gaps[np.abs(gaps) <= far]
-    if not len(gaps):
-        return Scatter(0, 1)
-    return Scatter(float(np.mean(gaps**2)) / 2, 2 * len(gaps) ** 2 / (3 * len(gaps) - 1))
+    return Scatter(np.where(np.abs(gaps) <= far, gaps, np.nan), case_noise**2)
 
 
-def fall_p(levels: Floats, variances: Floats, freedom: float) -> float:
-    """Whether the level fell, along a slope or in one step: one-sided t tests, joined by Bonferroni's bound."""
-    runs = np.arange(len(levels))
-    splits = runs[LEAST_RUNS_AT_A_LEVEL : len(levels) - LEAST_RUNS_AT_A_LEVEL + 1]
-    shapes = np.vstack([runs, runs >= splits[:, None]])
-    weights = 1 / variances
-    centred = shapes - (shapes @ weights / weights.sum())[:, None]
-    t = centred @ (weights * levels) / np.sqrt(centred**2 @ weights)
-    slope, *steps = special.stdtr(freedom, t).tolist()
-    return float(min(1, slope / _SLOPE_SHARE, min(steps) * len(steps) / (1 - _SLOPE_SHARE)))
+def fall_p(levels: Floats, weights: Floats, scatter: Scatter) -> float:
+    """Whether the level fell, along a slope or in one step: one-sided t tests, joined by Bonferroni's bound.
+
+    A run's variance is the scatter's over its weight.
+    """
+
+    def p_of(shape: Floats, noise: Scatter) -> float:
+        centred = shape - shape @ weights / weights.sum()
+        t = centred @ (weights * levels) / math.sqrt(noise.variance * centred**2 @ weights)
+        return float(special.stdtr(noise.freedom, t))
+
+    runs = np.arange(len(levels), dtype=float)
+    splits = range(LEAST_RUNS_AT_A_LEVEL, len(levels) - LEAST_RUNS_AT_A_LEVEL + 1)
+    step = min(p_of((runs >= split).astype(float), scatter.beside_step(split)) for split in splits)
+    return min(1, p_of(runs, scatter) / _SLOPE_SHARE, step * len(splits) / (1 - _SLOPE_SHARE))
 
 
 @dataclass(frozen=True)
@@ -127,21 +152,55 @@ class Fall:
 
 
 def locate_fall(levels: Floats, variance: float) -> Fall:
-    """Fit a level, a straight fall and a lower level. It is one step unless a longer fall fits clearly better."""
+    """Fit a level, a straight fall and a lower level. It is one step unless a longer fall fits better."""
     starts, ends = np.triu_indices(len(levels), 1)
-    shapes = np.clip((np.arange(len(levels)) - starts[:, None]) / (ends - starts)[:, None], 0, 1)
+    shapes = _share_fallen(len(levels), starts[:, None], ends[:, None])
     centred = shapes - shapes.mean(axis=1, keepdims=True)
     explained = np.minimum(centred @ levels, 0) ** 2 / (centred**2).sum(axis=1) / variance
     is_step = ends - starts == 1
-    best, best_step = int(explained.argmax()), float(explained[is_step].max())
-    if explained[best] > best_step + _CLEARLY_BETTER_FIT:
+    best_step = float(explained[is_step].max())
+    # A short slope is so like a step that noise often favours it, so it has to fit clearly better.
+    margins = explained - best_step - np.where(ends - starts < _LONG_FALL, _CLEARLY_BETTER_FIT, 0)
+    if margins[best := int(margins.argmax())] > 0:
         return Fall(int(starts[best]), int(ends[best]), gradual=True)
     likely = is_step & (explained >= best_step - _EQUALLY_GOOD_FIT)
     return Fall(int(starts[likely].min()), int(ends[likely].max()), gradual=False)
 
 
-def steadiness(scores: Floats) -> Floats:
-    """A weight for each case, larger the less it moves. Steady cases show best where a fall was."""
-    variances = np.nan_to_num(column_means(np.diff(scores, axis=0) ** 2))
-    typical = variances.mean()
-    return np.asarray(typical / (variances + typical)) if typical else np.ones(len(variances))
+@dataclass(frozen=True)
+class Fit:
+    """The levels before and after a fall, by least squares."""
+
+    earlier: float
+    size: float
+    information: float
+
+    @property
+    def later(self) -> float:
+        return self.earlier - self.size
+
+    def error(self, variance: float) -> float:
+        """The standard error of `size`, if each run's level has this variance."""
+        return math.sqrt(variance / self.information)
+
+
+def fit_fall(levels: Floats, fall: Fall) -> Fit:
+    shape = _share_fallen(len(levels), fall.last_good, fall.first_bad)
+    centred = shape - shape.mean()
+    information = float(centred @ centred)
+    size = -float(centred @ levels) / information
+    return Fit(float(levels.mean() + size * shape.mean()), size, information)
+
+
+def _share_fallen(runs: int, last_good: Ints | int, first_bad: Ints | int) -> Floats:
+    return np.asarray(np.clip((np.arange(runs) - last_good) / (first_bad - last_good), 0, 1))
+
+
+def steadiness(variances: Floats) -> Floats:
+    """A weight for each case, larger the less it varies. Together they leave the noise of a level as it was."""
+    variances = np.nan_to_num(variances)
+    if not variances.any():
+        return np.ones(len(variances))
+    # The mean variance is added so that a case which never moved does not count without end.
+    weights = 1 / (1 + variances / variances.mean())
+    return np.asarray(weights * math.sqrt(variances.sum() / (weights**2 @ variances)))

@@ -53,7 +53,7 @@ def _when(trend: Trend, creep: Creep) -> str:
     if creep.shape == "gradual":
         return " ".join([f"It was gradual, over {count(len(runs) - 1, 'run')} {between}.", *changes[:3]])
     blame = ["So a new model or snapshot is a likelier cause than the code."] if creep.cause == "model" else []
-    return " ".join([f"It happened in one step, {between}.", *changes[:3], *blame])
+    return " ".join([f"It happened {'in one step, ' if len(runs) == 2 else ''}{between}.", *changes[:3], *blame])
 
 
 def _name(run: TrendRun) -> str:
