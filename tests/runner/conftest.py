@@ -24,6 +24,8 @@ def repository(cli, tmp_path, monkeypatch):
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, str(value))
+    # The harnesses start several times faster with their bytecode, and the base must not load the candidate's.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     project = Project(root, cli)
     project.git("init", "--quiet", "--initial-branch", "main")
     return project
