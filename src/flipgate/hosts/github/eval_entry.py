@@ -51,8 +51,7 @@ def _evaluate(github: GitHub, command: str | None, harness: str | None) -> None:
     git_config = _git_credentials(github.event.server_url, inputs.token)
     done = evaluate(github, inputs.task, command=command, harness=harness, git_config=git_config)
     annotate_notices(step, inputs.name, done.notices)
-    if done.report:
-        step.log(render_terminal(done.report))
+    step.log(render_terminal(done.report) if done.report else "The candidate was run once, for the gate to judge.")
     if done.results:
         step.set_outputs({"results": str(done.results), "results-artifact": inputs.baseline_artifact})
     if done.history:
