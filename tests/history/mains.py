@@ -5,8 +5,8 @@ import hashlib
 
 import numpy as np
 
-from flipgate.gate.history_review import review
-from flipgate.gate.history_runs import add_run
+from flipgate.gate.history.record import add_run
+from flipgate.gate.history.review import review
 from flipgate.history import History
 from flipgate.results import Results
 from flipgate.settings import load_policy

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from flipgate.gate.history_noise import noise_in_history
+from flipgate.gate.history.renewed_floor import noise_in_history
 from flipgate.gate.scale import scale_of
 from flipgate.policy import Policy
 from flipgate.results import Results

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flipgate.errors import InputError
-from flipgate.gate.history_runs import add_run, date_of, merge, up_to
+from flipgate.gate.history.record import add_run, date_of, merge, up_to
 from flipgate.history import History
 from flipgate.policy import Policy
 from flipgate.stored.history_file import dump_history

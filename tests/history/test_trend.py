@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from flipgate.stats.trend import Scatter, fall_p, run_levels
+from flipgate.stats.trend_levels import Scatter, fall_p, run_levels
 from tests.evals import arm, name
 from tests.history.mains import FLAKY, STEADY, add, day, history_of, noisy, sha, shown
 

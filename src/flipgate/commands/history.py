@@ -10,8 +10,8 @@ from flipgate import api
 from flipgate.commands import options
 from flipgate.commands.output import Outputs
 from flipgate.errors import ConfigError
-from flipgate.gate.history_review import review
-from flipgate.gate.history_runs import add_run
+from flipgate.gate.history.record import add_run
+from flipgate.gate.history.review import review
 from flipgate.history import History
 from flipgate.history_report import HistoryReport
 from flipgate.phrases import clip, some

@@ -10,7 +10,7 @@ import numpy as np
 from flipgate.floor import Floor
 from flipgate.gate.attempts import cases_with_metric
 from flipgate.gate.floor_scores import by_run, spread_for_limit, to_matrix
-from flipgate.gate.history_noise import noise_in_history
+from flipgate.gate.history.renewed_floor import noise_in_history
 from flipgate.gate.pairing import ABSENT, find
 from flipgate.gate.scale import Scale
 from flipgate.gate.setups import differing, floor_setup

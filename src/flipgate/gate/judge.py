@@ -13,17 +13,17 @@ from flipgate.gate import describe, round_report, rule
 from flipgate.gate.checks import creep, missing
 from flipgate.gate.checks.fresh import ignored, unusable
 from flipgate.gate.explain import explain
+from flipgate.gate.history.course import trend_of
+from flipgate.gate.history.strips import with_strips
 from flipgate.gate.measurement import Measurement, measure
 from flipgate.gate.recheck import measure_recheck
 from flipgate.gate.round_retries import with_retries
 from flipgate.gate.rounds import replay
-from flipgate.gate.trend import trend_of
-from flipgate.gate.trend_cases import with_strips
 from flipgate.history import History
+from flipgate.history.course import Trend
 from flipgate.policy import Policy
 from flipgate.report import Cases, Finding, Recheck, Rechecked, Report, Verdict
 from flipgate.results import Results
-from flipgate.trend import Trend
 from flipgate.version import __version__
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flipgate.errors import FlipgateError, InputError
-from flipgate.gate.history_runs import RECENT_RUNS, add_run, up_to
+from flipgate.gate.history.record import RECENT_RUNS, add_run, up_to
 from flipgate.history import History
 from flipgate.hosts.archive import NotInArtifactError
 from flipgate.hosts.baseline import download

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flipgate.results import Floats
-from flipgate.stats.trend import LEAST_RUNS, LEAST_RUNS_AT_A_LEVEL
+from flipgate.stats.trend_levels import LEAST_RUNS, LEAST_RUNS_AT_A_LEVEL
 
 _CLEAN_GAP = 4
 """A clean break is this many times as large as the case's scatter on either side of it."""

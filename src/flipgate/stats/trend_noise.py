@@ -11,7 +11,7 @@ from scipy import special
 
 from flipgate.results import Bools, Floats, Ints
 from flipgate.stats.noise import DRIFT_USED_AT
-from flipgate.stats.trend import LEAST_RUNS_AT_A_LEVEL, Counts
+from flipgate.stats.trend_levels import LEAST_RUNS_AT_A_LEVEL, Counts
 
 _UPHEAVAL = 3
 """Neighbours that differ this many times as much as is usual have a real change between them."""

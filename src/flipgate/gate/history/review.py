@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from flipgate.context import Context
 from flipgate.gate.checks import creep
+from flipgate.gate.history.course import describe, describe_runs, follow
+from flipgate.gate.history.strips import broken_cases, flaky_cases
 from flipgate.gate.rule import at_levels, settle
-from flipgate.gate.trend import describe, describe_runs, follow
-from flipgate.gate.trend_cases import broken_cases, flaky_cases
 from flipgate.history import History
 from flipgate.history_report import HistoryReport
 from flipgate.phrases import clip

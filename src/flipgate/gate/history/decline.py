@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from flipgate.gate.history_series import Series
+from flipgate.gate.history.series import Series
 from flipgate.policy import in_score_units
 from flipgate.results import Floats
-from flipgate.stats.trend import (
+from flipgate.stats.trend_levels import (
     LEAST_RUNS,
     LEAST_RUNS_AT_A_LEVEL,
     Fall,

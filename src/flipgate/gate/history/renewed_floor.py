@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from flipgate.gate.history_series import columns_in, series_of
+from flipgate.gate.history.series import columns_in, series_of
 from flipgate.gate.scale import Scale
 from flipgate.history import History
 from flipgate.results import Floats, Ints, Results
-from flipgate.stats.trend import LEAST_RUNS
+from flipgate.stats.trend_levels import LEAST_RUNS
 from flipgate.stats.trend_noise import measure_neighbours
 
 FLOOR_RUNS = 20

@@ -11,7 +11,7 @@ from flipgate.gate.pairing import ABSENT
 from flipgate.gate.scale import Scale
 from flipgate.history import History, Run, RunScores
 from flipgate.results import Bools, Floats, Ints, Results, content_key
-from flipgate.stats.trend import (
+from flipgate.stats.trend_levels import (
     Counts,
     Scatter,
     case_noise_in_level,

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from flipgate.gate.checks.words import setting
-from flipgate.gate.history_runs import date_of, gated_metrics
-from flipgate.gate.history_series import Series, columns_in, series_of
+from flipgate.gate.history.decline import Decline, find_decline
+from flipgate.gate.history.record import date_of, gated_metrics
+from flipgate.gate.history.series import Series, columns_in, series_of
 from flipgate.gate.scale import scale_of
 from flipgate.gate.setups import differing
-from flipgate.gate.trend_creep import Decline, find_decline
 from flipgate.history import History, Run
+from flipgate.history.course import Creep, MetricLine, SliceLine, Trend, TrendRun
 from flipgate.phrases import clip, some
 from flipgate.policy import Policy
 from flipgate.results import Floats, Ints, Results, Scores
-from flipgate.stats.trend import LEAST_RUNS
-from flipgate.trend import Creep, MetricLine, SliceLine, Trend, TrendRun
+from flipgate.stats.trend_levels import LEAST_RUNS
 
 METRICS_ALPHA = 0.02
 SLICES_ALPHA = 0.002
