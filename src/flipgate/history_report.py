@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from flipgate.history.course import BrokenCase, FlakyCase, MetricLine, TrendRun
 from flipgate.report import Finding, Verdict, as_json
+from flipgate.trend import BrokenCase, FlakyCase, MetricLine, TrendRun
 
 
 class HistoryReport(Struct, frozen=True, kw_only=True):

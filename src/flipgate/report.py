@@ -8,10 +8,10 @@ from msgspec import UNSET, Struct, UnsetType, json, structs
 from flipgate.context import Origin, Override
 from flipgate.explanation import Answers, Difference, Quotes, Trait
 from flipgate.fresh import RoundsSummary
-from flipgate.history.course import Trend
 from flipgate.phrases import inert_json
 from flipgate.policy import Claim, Code, Level
 from flipgate.results import Direction
+from flipgate.trend import Trend
 
 Verdict = Literal["pass", "warn", "block"]
 

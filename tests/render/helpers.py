@@ -3,8 +3,6 @@
 import datetime
 import re
 
-from flipgate.history.course import Creep, MetricLine, Trend, TrendRun
-
 from flipgate.context import Origin, Override
 from flipgate.explanation import Answers, Attempt
 from flipgate.fresh import Attempts, RoundCost, RoundsSummary, Tally
@@ -25,6 +23,7 @@ from flipgate.report import (
     StoredFloor,
     Table,
 )
+from flipgate.trend import Creep, MetricLine, Trend, TrendRun
 
 NOW = datetime.datetime(2026, 3, 2, 12, tzinfo=datetime.UTC)
 FLOOR = Noise(source="stored", churn=11, sigma=3.32, limit=9.95)

@@ -1,13 +1,13 @@
 """How every form tells of fresh attempts, and of main's history."""
 
 import pytest
-from flipgate.history.course import Strip
 from msgspec.structs import replace
 
 from flipgate.fresh import RoundsSummary
 from flipgate.render.markdown import render_markdown
 from flipgate.render.trend_chart import strip_marks
 from flipgate.report import Moved
+from flipgate.trend import Strip
 from tests.render.helpers import a_creep, a_finding, a_metric, a_report, a_tally, a_trend, rounds_of, said
 from tests.render.test_html import ids, middle
 

@@ -20,10 +20,10 @@ from flipgate.gate.recheck import measure_recheck
 from flipgate.gate.round_retries import with_retries
 from flipgate.gate.rounds import replay
 from flipgate.history import History
-from flipgate.history.course import Trend
 from flipgate.policy import Policy
 from flipgate.report import Cases, Finding, Recheck, Rechecked, Report, Verdict
 from flipgate.results import Results
+from flipgate.trend import Trend
 from flipgate.version import __version__
 
 

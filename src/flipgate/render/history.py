@@ -4,7 +4,6 @@ import datetime
 from collections.abc import Sequence
 
 from flipgate.history import History
-from flipgate.history.course import Line, MetricLine, Strip, short_commit
 from flipgate.history_report import HistoryReport
 from flipgate.phrases import amount, clip, count, level
 from flipgate.render.blocks import (
@@ -27,6 +26,7 @@ from flipgate.render.blocks import (
 from flipgate.render.markdown import render_markdown_page
 from flipgate.render.trend_chart import strip_marks
 from flipgate.stats.trend_levels import LEAST_RUNS
+from flipgate.trend import Line, MetricLine, Strip, short_commit
 
 _MOST_ROWS = 15
 _MOST_FLAKY = 10

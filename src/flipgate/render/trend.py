@@ -1,10 +1,10 @@
 """Main's trend, in the one line that a comparison's report gives it."""
 
-from flipgate.history.course import Creep, MetricLine
 from flipgate.phrases import count, level
 from flipgate.render.blocks import Code, Strong, Text, code, say
 from flipgate.render.focus import Focus
 from flipgate.report import Report
+from flipgate.trend import Creep, MetricLine
 
 
 def line_to_show(report: Report, focus: Focus) -> MetricLine | None:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from flipgate.history.course import Line, MetricLine, TrendRun
 from flipgate.phrases import count, level
 from flipgate.render.axis import Axis, Ticks
 from flipgate.render.text import printable
+from flipgate.trend import Line, MetricLine, TrendRun
 
 _STRIP_LEVELS = 4
 

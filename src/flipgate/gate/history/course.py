@@ -16,11 +16,11 @@ from flipgate.gate.history.series import Series, columns_in, series_of
 from flipgate.gate.scale import scale_of
 from flipgate.gate.setups import differing
 from flipgate.history import History, Run
-from flipgate.history.course import Creep, MetricLine, SliceLine, Trend, TrendRun
 from flipgate.phrases import clip, some
 from flipgate.policy import Policy
 from flipgate.results import Floats, Ints, Results, Scores
 from flipgate.stats.trend_levels import LEAST_RUNS
+from flipgate.trend import Creep, MetricLine, SliceLine, Trend, TrendRun
 
 METRICS_ALPHA = 0.02
 SLICES_ALPHA = 0.002

@@ -11,10 +11,10 @@ from flipgate.gate.history.renewed_floor import FLOOR_RUNS
 from flipgate.gate.history.series import Series, columns_in, series_of
 from flipgate.gate.pairing import ABSENT, find
 from flipgate.history import History
-from flipgate.history.course import BrokenCase, FlakyCase, Strip, Trend
 from flipgate.report import Metric
 from flipgate.stats.trend_cases import lasting_breaks
 from flipgate.stats.trend_noise import count_moves
+from flipgate.trend import BrokenCase, FlakyCase, Strip, Trend
 
 MOST_STRIPS = 200
 MOST_FLAKY = 2000
