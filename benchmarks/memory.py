@@ -17,7 +17,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from flipgate.reading.harnesses.archive import open_archive
+from flipgate.reading.archive import Archive
 from flipgate.reading.text import InputFile
 
 FIXTURES = Path(__file__).resolve().parent.parent / "tests/fixtures"
@@ -80,7 +80,9 @@ def junit_case(n: int) -> str:
 
 def inspect(path: Path, size: int) -> int:
     """The archive itself has this size, and unpacks to several times as much."""
-    with open_archive(InputFile(str(FIXTURES / "inspect/baseline.eval"))) as fixture:
+    file = InputFile(str(FIXTURES / "inspect/baseline.eval"))
+    with file.binary() as packed:
+        fixture = Archive(file, packed)
         header = fixture.document("header.json")
         sample = numbered(json.dumps(fixture.document("samples/case-01_epoch_1.json")))
     with path.open("wb") as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

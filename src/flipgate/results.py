@@ -19,8 +19,13 @@ Role = Literal["verdict", "score", "cost"]
 Reason = Literal["format", "config", "name", "values"]
 """What decided something about a field."""
 FieldRole = Literal[
-    "id", "run", "score", "cost", "number", "input", "expected", "answer", "reason", "status", "setting", "tag", "text"
-]
+    "id", "run", "metric",
+    "verdict", "score", "cost", "number",
+    "input", "expected", "prompt", "answer", "reason", "failures",
+    "error", "skipped", "truncated", "cached",
+    "model", "served_model", "judge", "max_tokens", "commit", "setting",
+    "tag", "text",
+]  # fmt: skip
 """What a field of a file is read as. A `number` is watched but not gated, and `text` is not used."""
 
 
@@ -139,10 +144,16 @@ class Results:
     """Sorted distinct values of the other settings that the files name, such as `temperature`."""
     commits: Sequence[str] = ()
     """The distinct commits that the files say they were made at."""
+    files: frozenset[tuple[object, str]] = frozenset()
+    """What identifies each file that was read, however it was spelled or linked, with the rows selected from it."""
+    numbered: bool = False
+    """The ids count from 0 or 1, so they may be positions, and each case has a content that no other has."""
 
     @property
     def stable_ids(self) -> Sequence[str]:
-        """The names under which a floor knows these cases."""
+        """The names under which a floor or a history knows these cases, which outlast a reorder."""
+        if self.keys is None and self.numbered and self.content is not None:
+            return list(map(content_key, self.content.tolist()))
         return self.ids if self.keys is None else self.keys
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import flipgate
 from flipgate.errors import FlipgateError
-from flipgate.reading.harnesses.archive import open_archive
+from flipgate.reading.archive import Archive
 from flipgate.reading.text import InputFile
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
@@ -31,8 +31,10 @@ def load(name):
 
 
 def members(name):
-    with open_archive(InputFile(str(FIXTURES / name))) as archive:
-        return {member: archive.document(member) for member in list(archive.members)}
+    file = InputFile(str(FIXTURES / name))
+    with file.binary() as stream:
+        archive = Archive(file, stream)
+        return {member: archive.document(member) for member in archive.names}
 
 
 def write_zip(name, documents):

@@ -6,7 +6,7 @@ import pytest
 
 import flipgate
 from flipgate.reading import limits
-from flipgate.reading.harnesses.archive import zstd
+from flipgate.reading.archive import zstd
 from tests.reading.helpers import (
     FIXTURES,
     attempts,

@@ -1,7 +1,7 @@
 import pytest
 
 import flipgate
-from flipgate.reading.harnesses.pytest_names import node_id
+from flipgate.reading.pytest_names import node_id
 from tests.reading.helpers import FIXTURES, attempts, codes, moves, refusal, scores, write
 
 FOLDER = FIXTURES / "pytest-junit"

@@ -1,20 +1,30 @@
-"""Everything that reads files: results in every format, the config and the floor."""
+"""Reading results in every format.
+
+A source is a list of files (sources.py). A format (formats/) turns each into records, which are gathered in a table
+(table.py). roles.py decides what the fields of all the tables mean. By those roles each table becomes attempts
+(attempts.py), which are sorted into cases and runs (runs.py), and the arms' names are lined up (match.py).
+"""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from unicodedata import normalize
 
 from flipgate.errors import InputError
-from flipgate.phrases import some
-from flipgate.reading.arms import match_arms, match_recheck
-from flipgate.reading.assemble import assemble
-from flipgate.reading.detect import read_file
-from flipgate.reading.options import Reading, ReadOptions
-from flipgate.reading.part import NotResults, Part
-from flipgate.reading.sources import Found, Source, find_files, is_found_in, list_files, settled, source_name
+from flipgate.reading.arm import Arm, to_arm
+from flipgate.reading.attempts import Attempts, to_attempts
+from flipgate.reading.content import Content
+from flipgate.reading.formats.plain import own_document
+from flipgate.reading.loading import Loaded, file_in_several, load, no_cases
+from flipgate.reading.match import match_arms, match_fresh, name_by_suite, refuse_reordered, shared_titles
+from flipgate.reading.options import ReadOptions
+from flipgate.reading.roles import Roles, decide
+from flipgate.reading.sources import Source, find_files, is_found_in
+from flipgate.reading.table import Table
+from flipgate.reading.text import InputFile
 from flipgate.results import Results
 
 __all__ = [
@@ -22,8 +32,6 @@ __all__ = [
     "Source",
     "is_found_in",
     "list_files",
-    "match_arms",
-    "match_recheck",
     "read_arms",
     "read_calls",
     "read_fresh",
@@ -36,94 +44,127 @@ _DEFAULTS = ReadOptions()
 
 def read_results(source: Source, options: ReadOptions = _DEFAULTS) -> Results:
     """Read an arm. Files that hold the same cases are repeats, and files that hold different ones are shards."""
-    return read_runs([source], options)
-
-
-def read_arms(sources: Sequence[Source | Results], options: Sequence[ReadOptions]) -> list[Results]:
-    """Read a baseline and a candidate, each with its own options, ready to be paired."""
-    arms = [s if isinstance(s, Results) else read_results(s, own) for s, own in zip(sources, options, strict=True)]
-    return list(match_arms(*arms))
-
-
-def read_fresh(source: Source | Results, like: Results, options: ReadOptions = _DEFAULTS) -> Results:
-    """Read more attempts of an arm, and name their cases and metrics as that arm does."""
-    return match_recheck(like, source if isinstance(source, Results) else read_results(source, options))
-
-
-def read_calls(sources: Sequence[Source], like: Results, options: ReadOptions = _DEFAULTS) -> Results:
-    """The same for several calls of an eval, each of which is a run of its own."""
-    return match_recheck(like, read_runs(sources, options))
+    return read_arms([source], [options])[0]
 
 
 def read_runs(sources: Sequence[Source], options: ReadOptions = _DEFAULTS) -> Results:
     """Read several runs. Each source is at least one run of its own, and never a shard of another's."""
-    sources = [settled(source) for source in sources]
-    named = sorted(((source_name(source), find_files(source)) for source in sources or [()]), key=lambda item: item[0])
-    _refuse_shared_files([file for _, files in named for file in files])
-    gaps: list[str] = []
-    notes: list[str] = []
-    reading = Reading(options)
-    sets = [(name, _read_files(name, files, reading, gaps, notes)) for name, files in named]
-    return assemble(", ".join(map(source_name, sources)), sets, gaps, notes)
+    loaded = load([find_files(source) for source in sources or [()]], options, copies_count=True)
+    return _to_arms([loaded], decide([tables for _, tables in loaded.sets], options.unscored))[0]
 
 
-def _refuse_shared_files(files: Sequence[Found]) -> None:
-    seen = set()
-    for file in files:
-        if file.rows is not None:
-            continue
-        if (real := os.path.realpath(file.path)) in seen:
-            fix = "A run agrees with itself, so it shows no noise. Run the eval again, and name each run once."
-            raise InputError("this file is named as two runs", fix=fix, path=source_name(file.path))
-        seen.add(real)
+def read_arms(sources: Sequence[Source | Results], options: Sequence[ReadOptions]) -> list[Results]:
+    """Read a baseline and a candidate, each with its own options, ready to be paired."""
+    files = {place: find_files(source) for place, source in enumerate(sources) if not isinstance(source, Results)}
+    # Naming one source twice is a comparison with itself, and no accident.
+    is_accident = len({own.name for own in files.values()}) > 1 and options[0].select == options[-1].select
+    if is_accident and (shared := file_in_several(list(files.values()))):
+        fix = "Keep each arm's results in a folder of its own, or pick each arm's rows with --baseline-select."
+        raise InputError("this file is in both the baseline and the candidate", fix=fix, path=shared)
+    loaded = {place: source.loaded for place, source in enumerate(sources) if isinstance(source, Arm)}
+    loaded |= {place: load([own], options[place], copies_count=False) for place, own in files.items()}
+    arms = list(sources)
+    if places := sorted(loaded):
+        tables = [loaded[place].tables for place in places]
+        unscored = {name: own for arm in tables for name, own in arm[0].reading.options.unscored.items()}
+        roles = decide(tables, {**unscored, **options[0].unscored})
+        for place, arm in zip(places, _to_arms([loaded[place] for place in places], roles), strict=True):
+            arms[place] = _unless_read_alike(sources[place], arm)
+    if len(arms) == 2 and isinstance(arms[0], Arm) and isinstance(arms[1], Arm):
+        return list(match_arms(arms[0], arms[1]))
+    return [arm for arm in arms if isinstance(arm, Results)]
 
 
-def _read_files(name: str, files: Sequence[Found], reading: Reading, gaps: list[str], notes: list[str]) -> list[Part]:
-    parts, strays = [], []
-    advice = "Check that the eval ran to its end."
-    left_out = reading.left_out
-    for file in files:
-        before = reading.left_out
-        try:
-            part = read_file(file, reading)
-        except NotResults as error:
-            if file.named or len(files) == 1:
-                raise
-            strays.append(error)
-            continue
-        if reading.left_out > before:
-            if not part.ids:
-                continue
-            part.metrics = {metric: replace(scores, stated=None) for metric, scores in part.metrics.items()}
-        gaps += [gap if len(files) == 1 else f"{part.path}: {gap}" for gap in part.gaps]
-        notes += part.notes
-        advice = part.instead or advice
-        if part.ids:
-            if not all(map(str.isascii, part.ids)):
-                # macOS spells the accents in file names, which often serve as ids, in another way than Linux does.
-                part.ids = [normalize("NFC", id) for id in part.ids]
-            parts.append(part)
-    if not parts:
-        if reading.left_out > left_out:
-            raise reading.nothing_selected(name)
-        if strays:
-            raise strays[0]
-        raise InputError("there are no cases", fix=" ".join([*gaps, advice]), path=name)
-    if strays:
-        notes.append(f"Passed over, as they hold no results: {some([str(error.path) for error in strays])}.")
-    _refuse_copies(parts)
-    return parts
+def read_fresh(source: Source | Results, like: Results, options: ReadOptions = _DEFAULTS) -> Results:
+    """Read more attempts of an arm, with that arm's roles and names."""
+    if not isinstance(source, Results):
+        return read_calls([source], like, options)
+    return _fresh(source.loaded, like, options, source) if isinstance(source, Arm) else source
 
 
-def _refuse_copies(parts: Sequence[Part]) -> None:
+def read_calls(sources: Sequence[Source], like: Results, options: ReadOptions = _DEFAULTS) -> Results:
+    """The same for several calls of an eval, each of which is a run of its own."""
+    return _fresh(load([find_files(source) for source in sources], options, copies_count=True), like, options)
+
+
+def list_files(source: Source) -> list[str]:
+    """The files that a source's results come from: none for rows in memory, or where nothing is found."""
+    if isinstance(source, str | os.PathLike | list | tuple):
+        with suppress(InputError):
+            found = [file for file in find_files(source).found if file.data is None]
+            return [file.path for file in found if file.named or not _is_own_document(file.path)]
+    return []
+
+
+def _is_own_document(path: str) -> bool:
+    """Such as an earlier report, which a search passes over."""
+    with suppress(InputError):
+        if path.lower().endswith(".json") and Path(path).is_file():
+            file = InputFile(path)
+            with file.text() as (text, _):
+                # Only what starts like one is worth parsing.
+                could_be = re.search('"(schema|version|source)"', text.read(300))
+            return bool(could_be and own_document(Content(file, _DEFAULTS)))
+    return False
+
+
+def _fresh(loaded: Loaded, like: Results, options: ReadOptions, given: Arm | None = None) -> Results:
+    if not isinstance(like, Arm):
+        return given or _to_arms([loaded], decide([loaded.tables], options.unscored))[0]
+    (arm,) = _to_arms([loaded], decide([loaded.tables], options.unscored, like.roles), like.shared_titles)
+    return match_fresh(like, _unless_read_alike(given, arm))
+
+
+def _unless_read_alike(given: object, arm: Arm) -> Arm:
+    """An arm that was read earlier stays as it is, unless meeting the other arm changed how it is read."""
+    if isinstance(given, Arm) and given.shared_titles == arm.shared_titles:
+        if all(given.roles.of(table) == arm.roles.of(table) for table in arm.loaded.tables):
+            return replace(given, roles=arm.roles)
+    return arm
+
+
+def _to_arms(arms: Sequence[Loaded], roles: Roles, titles: frozenset[str] = frozenset()) -> list[Arm]:
+    sets = [[(name, _attempts(name, tables, arm, roles)) for name, tables in arm.sets] for arm in arms]
+    files = [[file for _, own in arm for file in own] for arm in sets]
+    titles |= shared_titles(files)
+    for arm, own in zip(arms, files, strict=True):
+        _refuse_mixed_kinds(arm.name, own)
+        for file in own:
+            name_by_suite(file, titles)
+    refuse_reordered([file for own in files for file in own])
+    return [replace(to_arm(arm, own, roles), shared_titles=titles) for arm, own in zip(arms, sets, strict=True)]
+
+
+def _attempts(name: str, tables: Sequence[Table], arm: Loaded, roles: Roles) -> list[Attempts]:
+    files = [file for table in tables if (file := to_attempts(table, roles)).ids]
+    if not files:
+        raise no_cases(name, tables, arm.gaps)
+    _refuse_two_forms(files)
+    return files
+
+
+def _refuse_two_forms(files: Sequence[Attempts]) -> None:
     """`out.json` beside `out.csv` is one run saved twice. As two repeats, it would count its evidence twice."""
     by_stem = defaultdict(list)
-    for part in parts:
-        path = Path(part.path)
+    for file in files:
+        path = Path(file.table.path.removesuffix(".gz"))
         if path.suffix[1:].isalpha():
-            by_stem[path.with_suffix("")].append(part)
+            by_stem[path.with_suffix("")].append(file)
     for first, *others in by_stem.values():
         for other in others:
             if not set(first.ids).isdisjoint(other.ids):
-                fix = f"Name one of them, or use a quoted glob such as '*{Path(first.path).suffix}'."
-                raise InputError(f"this looks like the same run as {first.path}", fix=fix, path=other.path)
+                fix = f"Name one of them, or use a quoted glob such as '*{Path(first.table.path).suffix}'."
+                raise InputError(f"this looks like the same run as {first.table.path}", fix=fix, path=other.table.path)
+
+
+def _refuse_mixed_kinds(source: str, files: Sequence[Attempts]) -> None:
+    examples = {"plain" if file.table.is_plain else file.table.facts.format: file for file in files}
+    if len(examples) == 1:
+        examples = {file.basis: file for file in files if file.basis}
+    if len(examples) > 1:
+        listed = ", ".join(
+            f"{file.table.path} ({file.table.facts.format}{file.basis and ', with '}{file.basis})"
+            for file in examples.values()
+        )
+        fix = "Name the files of one kind, with a quoted glob such as 'results/*.jsonl'."
+        raise InputError(f"the files are of different kinds: {listed}", fix=fix, path=source)

@@ -1,22 +1,16 @@
-"""Work on whole columns: numbering names, picking rows, and joining files."""
+"""Work on whole columns: numbering names, ranking rows, and picking them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import chain, islice, repeat
+from collections.abc import Callable, Sequence
+from itertools import islice
 from operator import ne
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flipgate.reading.part import Part
-from flipgate.results import Bools, Ints, Role, Scores
+from flipgate.results import Bools, Ints
 
-T = TypeVar("T")
-
-_LISTS = ("ids", "runs", "keys", "groups", "selectors", "hints", "inputs", "outputs")
-_ARRAYS = ("lines", "content", "error", "truncated", "cached", "answer")
 _SHORT_NAME = 64
-_ROLES: tuple[Role, ...] = ("verdict", "score", "cost")
 
 
 def index_names(names: list[str]) -> tuple[list[str], Ints]:
@@ -62,83 +56,31 @@ def _sort_as_bytes(names: list[str]) -> tuple[Ints, Bools] | None:
     return order, is_new
 
 
+def ranks(kind: NDArray[Any], place: Ints | None = None) -> Ints:
+    """How many rows of the same kind come before each row, in the order of their places or else as they stand."""
+    order = np.argsort(kind, kind="stable") if place is None else np.lexsort((place, kind))
+    found = np.empty(len(kind), np.intp)
+    found[order] = np.arange(len(kind)) - np.searchsorted(kind[order], kind[order])
+    return found
+
+
 def first_repeat(numbers: Ints) -> tuple[int, int] | None:
     """The first row whose number an earlier row has, after that earlier row."""
     ordered = np.sort(numbers)
     if not (ordered[1:] == ordered[:-1]).any():
         return None
-    _, first, inverse = np.unique(numbers, return_index=True, return_inverse=True)
-    row = int(np.argmax(first[inverse] != np.arange(len(numbers))))
-    return int(first[inverse[row]]), row
+    row = int(np.argmax(ranks(numbers) > 0))
+    return int(np.argmax(numbers == numbers[row])), row
 
 
-def take(values: Sequence[T], rows: Ints) -> list[T]:
-    picked: list[T] = np.fromiter(values, object, len(values))[rows].tolist()
-    return picked
+def take(values: Any, rows: Ints) -> Any:
+    """These rows of a list or an array."""
+    if isinstance(values, np.ndarray):
+        return values[rows]
+    return np.fromiter(values, object, len(values))[rows].tolist()
 
 
-def take_rows(part: Part, rows: Ints) -> Part:
-    changes: dict[str, Any] = {
-        **{name: take(values, rows) for name in _LISTS if (values := getattr(part, name)) is not None},
-        **{name: values[rows] for name in _ARRAYS if (values := getattr(part, name)) is not None},
-    }
-    metrics = {name: take_scores(scores, rows) for name, scores in part.metrics.items()}
-    fields = {name: take(values, rows) for name, values in part.fields.items()}
-    return replace(part, metrics=metrics, fields=fields, **changes)
-
-
-def take_scores(scores: Scores, rows: Ints) -> Scores:
-    return replace(scores, values=scores.values[rows], applies=scores.applies[rows])
-
-
-def join(parts: Sequence[Part]) -> Part:
-    """The rows of several files, one file after another. What a file lacks is filled in as unknown."""
-    if len(parts) == 1:
-        return parts[0]
-    joined = Part(parts[0].path, parts[0].format, selector=parts[0].selector, basis=max(p.basis for p in parts))
-    for name in _LISTS:
-        if any(getattr(part, name) is not None for part in parts):
-            setattr(joined, name, list(chain.from_iterable(_list_of(part, name) for part in parts)))
-    for name in _ARRAYS:
-        arrays = [getattr(part, name) for part in parts]
-        if (known := next((array for array in arrays if array is not None), None)) is not None:
-            filled = [np.zeros(len(p.ids), known.dtype) if a is None else a for p, a in zip(parts, arrays, strict=True)]
-            setattr(joined, name, np.concatenate(filled))
-    for name in dict.fromkeys(name for part in parts for name in part.fields):
-        joined.fields[name] = [*chain.from_iterable(p.fields.get(name) or repeat(None, len(p.ids)) for p in parts)]
-    metrics = {name: _join_scores(parts, name) for name in dict.fromkeys(chain(*(part.metrics for part in parts)))}
-    joined.metrics = dict(sorted(metrics.items(), key=lambda item: _ROLES.index(item[1].role)))
-    joined.blank = sorted({name for part in parts for name in part.blank} - set(metrics))
-    for part in parts:
-        for setting, values in part.setup.items():
-            joined.setup.setdefault(setting, set()).update(values)
-    return joined
-
-
-def _list_of(part: Part, name: str) -> Sequence[Any]:
-    values: list[Any] | None = getattr(part, name)
-    if values is not None:
-        return values
-    fillers: dict[str, object] = {"runs": "1", "groups": ()}
-    return part.ids if name == "keys" else [fillers.get(name)] * len(part.ids)
-
-
-def _join_scores(parts: Sequence[Part], name: str) -> Scores:
-    found = [part.metrics[name] for part in parts if name in part.metrics]
-    pieces = [part.metrics.get(name) or _missing(part, name, found[0]) for part in parts]
-    return Scores(
-        np.concatenate([piece.values for piece in pieces]),
-        np.concatenate([piece.applies for piece in pieces]),
-        found[0].direction,
-        min((scores.role for scores in found), key=_ROLES.index),
-        found[0].stated if len(found) == 1 else None,
-    )
-
-
-def _missing(part: Part, name: str, like: Scores) -> Scores:
-    """A file that lacks a metric does not have it, unless it lacks it because its attempts failed."""
-    applies = np.full(len(part.ids), name in part.blank)
-    # Another task's errors say nothing of this task's metrics.
-    if part.error is not None and like.role != "cost" and (part.groups is None or part.error.all()):
-        applies |= part.error
-    return Scores(np.full(len(part.ids), np.nan), applies)
+def mapped(cells: Sequence[Any], function: Callable[[Any], Any]) -> list[Any]:
+    """Apply a function once to each distinct value."""
+    results = {cell: function(cell) for cell in set(cells)}
+    return list(map(results.__getitem__, cells))

@@ -2,22 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from flipgate.reading.text import InputFile
+from flipgate.reading.records import Batch, Cells, to_columns
+from flipgate.reading.text import RIGHT_FILE, InputFile
 from flipgate.reading.values import encodable
-from flipgate.results import Ints
 
-T = TypeVar("T")
-Rows = Iterable[tuple[int, dict[str, Any]]]
-"""Objects with their line numbers, which are 0 where unknown."""
+Row = dict[str, Any]
 
 _decoder = msgspec.json.Decoder()
-_row_decoder = msgspec.json.Decoder(dict[str, Any])
+_row_decoder = msgspec.json.Decoder(Row)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -53,46 +53,56 @@ def parse(file: InputFile, text: str, line: int = 1) -> Any:
     except ValueError as error:
         raise file.error("a number has thousands of digits", "Write it as a string.", line) from error
     except RecursionError as error:
-        raise file.error("the JSON is nested too deeply", "Check that it is the right file.", line) from error
+        raise file.error("the JSON is nested too deeply", RIGHT_FILE, line) from error
 
 
-def rows_of(file: InputFile, block: str, lines: range) -> tuple[list[dict[str, Any]], Ints]:
+def rows_of(file: InputFile, block: str, lines: range) -> tuple[list[Row], Sequence[int]]:
     """The objects in a block of JSON Lines, with their line numbers."""
-    try:
-        rows = _row_decoder.decode_lines(block)
-    except (msgspec.DecodeError, RecursionError):
-        return _line_by_line(file, lines.start, block)
-    if len(rows) == len(lines):
-        return rows, np.arange(lines.start, lines.stop)
-    filled = [number for number, text in enumerate(block.split("\n"), lines.start) if text.strip()]
-    return (
-        (rows, np.array(filled, dtype=np.intp)) if len(filled) == len(rows) else _line_by_line(file, lines.start, block)
-    )
-
-
-def _line_by_line(file: InputFile, first: int, block: str) -> tuple[list[dict[str, Any]], Ints]:
-    rows, lines = [], []
-    for number, text in enumerate(block.split("\n"), first):
+    if rows := _one_on_each_line(_row_decoder, block, lines):
+        return rows, lines
+    numbered = {}
+    for line, text in enumerate(block.split("\n"), lines.start):
         # Files that were joined with `cat` have a byte-order mark at each seam.
         if text := text.removeprefix("\ufeff").strip():
-            row = parse(file, text, number)
-            if not isinstance(row, dict):
-                raise file.error("this line is not a JSON object", "Write one object on each line.", number)
-            rows.append(row)
-            lines.append(number)
-    return rows, np.array(lines, dtype=np.intp)
+            numbered[line] = parse(file, text, line)
+            if not isinstance(numbered[line], dict):
+                raise file.error("this line is not a JSON object", "Write one object on each line.", line)
+    return list(numbered.values()), list(numbered)
 
 
-def numbered_rows(file: InputFile) -> Rows:
-    for block in file.blocks():
-        rows, lines = rows_of(file, *block)
-        yield from zip(lines.tolist(), rows, strict=True)
+def _one_on_each_line(decoder: msgspec.json.Decoder[Any], block: str, lines: range) -> list[Any] | None:
+    with suppress(msgspec.DecodeError, RecursionError):
+        rows: list[Any] = decoder.decode_lines(block)
+        return rows if len(rows) == len(lines) else None
+    return None
 
 
-def shaped(value: object, shape: type[T], file: InputFile, what: str, line: int | None = None) -> T:
-    """Check parsed JSON against what a harness is known to write."""
-    try:
-        return msgspec.convert(value, shape, strict=False)
-    except msgspec.ValidationError as error:
-        fix = "Write the file again; if the harness has changed its format, upgrade flipgate."
-        raise file.error(f"this is not {what} as flipgate knows it: {error}", fix, line or None) from error
+def line_batches(file: InputFile) -> Iterator[Batch]:
+    """Rows nearly always have the keys of those before them. Decoding them as structs, not dicts, halves the time."""
+    attributes: dict[str, str] = {}
+    decoder = None
+    for block, lines in file.blocks():
+        if decoder and (structs := _one_on_each_line(decoder, block, lines)):
+            columns = [Cells(key, list(map(attrgetter(name), structs))) for key, name in attributes.items()]
+            yield Batch(columns, np.arange(lines.start, lines.stop))
+            continue
+        rows, numbers = rows_of(file, block, lines)
+        batch = batch_of(rows, numbers)
+        yield batch
+        if new := [cells.name for cells in batch.columns if cells.name not in attributes]:
+            attributes = {key: f"f{place}" for place, key in enumerate([*attributes, *new])}
+            decoder = _struct_decoder(attributes)
+
+
+def _struct_decoder(attributes: dict[str, str]) -> msgspec.json.Decoder[Any] | None:
+    fields: list[Any] = [
+        (name, Any, msgspec.field(name=key, default=msgspec.UNSET)) for key, name in attributes.items()
+    ]
+    # msgspec takes no name that JSON would have to escape.
+    with suppress(ValueError):
+        return msgspec.json.Decoder(msgspec.defstruct("Row", fields, forbid_unknown_fields=True, gc=False))
+    return None
+
+
+def batch_of(rows: Sequence[Row], lines: Sequence[int]) -> Batch:
+    return Batch([Cells(key, values) for key, values in to_columns(rows)], np.array(lines, np.intp))

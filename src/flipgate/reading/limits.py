@@ -16,8 +16,10 @@ SMALL_ARCHIVE_BYTES = 16 * MB
 NESTING = 100
 """Of XML and YAML. JSON is read as deep as Python's recursion limit allows, which is more."""
 COLUMNS = 1000
-FIELDS = 100
-"""Of a harness's metadata, where the user has named none."""
+FIELDS = 200
+"""Of one nested object, other than an object of scores."""
+TAG_CHARACTERS = 100
+TAGS = 32
 FIELD_VALUES = 20_000
 """A field that the user did not name is let go once it has more different values."""
 SCORE_SIZE = 1e100

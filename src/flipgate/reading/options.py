@@ -1,16 +1,17 @@
-"""What the caller wants read, and what one reading keeps track of across its files."""
+"""What the caller wants read, and what the reading of one arm keeps track of across its files."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from unicodedata import normalize
 
 from flipgate.errors import InputError
 from flipgate.phrases import clip, some
-from flipgate.reading.values import TEXT_NAMES, as_text, label, squash
+from flipgate.reading import names
+from flipgate.reading.values import as_text, label, mapping, one_spelling
 
-ANSWER_CHARACTERS = 4000
 TEXT_BUDGET = 32_000_000
-VALUES_LISTED = 20
+LONG_TEXT = 4000
+SHORT_TEXT = 200
+"""What is kept of each text once half the budget is spent, so that late cases are still shown."""
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,18 @@ class ReadOptions:
     metrics: Sequence[str] = ()
     """Read these as metrics, beside those found anyway. One that the files lack is simply absent."""
     fields: Sequence[str] | None = None
-    """The metadata to keep. None keeps all that is plausible."""
+    """Keep these as metadata, however many or long their values are, beside the tags found anyway."""
     text: bool = False
-    """Keep inputs and outputs, clipped and within a budget."""
+    """Keep inputs, answers and the like, clipped and within a budget."""
     progress: bool = False
     """Show a progress bar for big files, if standard error is a terminal."""
     unscored: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    """For each metric, the values that stand for a judge that failed."""
+    """For a metric, the values that stand for a judge that failed."""
+
+    @property
+    def paths(self) -> list[str]:
+        """Every name that the user gave."""
+        return [*filter(None, [self.id_field]), *self.select, *self.metrics, *(self.fields or ())]
 
 
 class Reading:
@@ -37,27 +43,36 @@ class Reading:
 
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
-        self._budget = TEXT_BUDGET if options.text else 0
+        self._budget = TEXT_BUDGET
+        self._texts: dict[str, str] = {}
         self._seen: dict[str, set[str]] = {name: set() for name in options.select}
-        self.left_out = 0
-        """Rows that the selection did not keep."""
 
     def keep_text(self, value: object) -> str | None:
-        """An input or an answer as the HTML report shows it, while the budget lasts."""
-        if self._budget <= 0 or not (text := as_text(value)):
+        """A value as the HTML report shows it, while the budget lasts. A chat stays valid JSON."""
+        most = LONG_TEXT if 2 * self._budget > TEXT_BUDGET else SHORT_TEXT
+        if isinstance(value, list) and value and all(isinstance(mapping(turn).get("content"), str) for turn in value):
+            each = max(most // len(value), SHORT_TEXT)
+            text = as_text([{"role": turn.get("role"), "content": clip(turn["content"], each)} for turn in value])
+        elif isinstance(value, str) or (value := as_text(value) or None):
+            text = clip(value, most)
+        else:
             return None
-        text = clip(text, ANSWER_CHARACTERS)
-        self._budget -= len(text)
-        return text
+        if text not in self._texts and self._budget > 0:
+            self._texts[text] = text
+            self._budget -= len(text)
+        return self._texts.get(text)
 
     def selects(self, name: str, value: object) -> bool:
         """Whether a row with this value of a selected field is kept. Any one of a list of tags will do."""
-        texts = [text for item in (value if isinstance(value, list) else [value]) if (text := label(item))]
-        texts = [normalize("NFC", text) for text in texts]
+        texts = [
+            one_spelling(text) for item in (value if isinstance(value, list) else [value]) if (text := label(item))
+        ]
         if len(self._seen[name]) < 1000:
             self._seen[name].update(texts)
-        wanted = normalize("NFC", str(self.options.select[name]))
-        return any(_same(text, wanted) for text in texts)
+        wanted = one_spelling(str(self.options.select[name]))
+        if wanted.lower() in ("true", "false"):
+            return wanted.lower() in map(str.lower, texts)
+        return any(wanted in (text, f"{text}.0") or text == f"{wanted}.0" for text in texts)
 
     def nothing_selected(self, source: str) -> InputError:
         wanted = " and ".join(f"{name}={clip(str(value))}" for name, value in self.options.select.items())
@@ -65,16 +80,9 @@ class Reading:
         return InputError(f"no row has {wanted}", fix=f"{found} Change --select, or select in the config.", path=source)
 
 
-def _same(text: str, wanted: str) -> bool:
-    if wanted.lower() in ("true", "false"):
-        return text.lower() == wanted.lower()
-    return text in (wanted, f"{wanted}.0") or f"{text}.0" == wanted
-
-
-def _values_of(name: str, values: Iterable[str]) -> str:
-    listed = sorted(values)
-    if not listed:
+def _values_of(name: str, values: set[str]) -> str:
+    if not values:
         return f"No row has a field {name}; `flipgate show` lists the fields."
-    if squash(name.rpartition(".")[2]) in TEXT_NAMES:
+    if names.hint_of(name.rpartition(".")[2]) in ("input", "expected", "answer"):
         return f"The field {name} has other values."
-    return f"The values of {name} are {some(listed, VALUES_LISTED)}."
+    return f"The values of {name} are {some(sorted(values), 20)}."

@@ -1,95 +1,120 @@
-"""From the files, folders and globs that the user named to a list of files."""
+"""From the files, folders, globs and rows that the user named to a list of files."""
 
 import glob
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
 from flipgate.errors import InputError
 from flipgate.reading.values import encodable, natural
 
-Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Iterable[Mapping[str, Any]]
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".eval")
+IN_MEMORY = "rows in memory"
+_PACKED = (".gz", ".zst", ".bz2", ".xz", ".zip")
+
+
+class Frame(Protocol):
+    """A pandas or Polars frame."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Iterable[Mapping[str, Any]] | Frame
 """A file, a folder, a glob, or several of these; or rows in memory."""
 
-SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".eval")
 
-
-@dataclass(frozen=True)
-class Found:
+class Found(NamedTuple):
     path: str
     named: bool
     """The user named this very file, so it has to hold results."""
-    rows: bytes | None = None
+    data: bytes | None = None
+    """Rows in memory, as JSON Lines."""
 
 
-def settled(source: Any) -> Any:
-    return source if isinstance(source, str | os.PathLike) else list(source)
-
-
-def _is_rows(source: Any) -> bool:
-    return isinstance(source, list) and bool(source) and isinstance(source[0], Mapping)
-
-
-def list_files(source: Source) -> list[str]:
-    """The files that reading a source would open: none for rows in memory, or where nothing is found."""
-    if not isinstance(source, str | os.PathLike | list | tuple):
-        return []
-    try:
-        return [file.path for file in find_files(source) if file.rows is None]
-    except InputError:
-        return []
-
-
-def _names(source: Any) -> list[str]:
-    if _is_rows(source):
-        return ["rows in memory"]
-    return [os.fspath(name) for name in ([source] if isinstance(source, str | os.PathLike) else source)]
-
-
-def source_name(source: Source) -> str:
-    return encodable(", ".join(_names(source)))
-
-
-def find_files(source: Source) -> list[Found]:
+class Files(NamedTuple):
+    name: str
+    found: list[Found]
     """Each file once, in an order that does not depend on the order in which they were named."""
-    names = _names(source)
-    if _is_rows(source):
-        return [Found(names[0], named=True, rows=msgspec.json.encode(source))]
+    unopened: list[str]
+    """What else the folders hold."""
+
+
+def find_files(source: Any) -> Files:
+    if hasattr(source, "columns"):
+        source = _rows_of_frame(source)
+    elif not isinstance(source, str | os.PathLike | Iterable):
+        raise InputError(f"{type(source).__name__} is no source of results", fix="Pass a path, or rows.")
+    items = [source] if isinstance(source, str | os.PathLike | Mapping) else list(source)
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        return Files(IN_MEMORY, [Found(IN_MEMORY, named=True, data=_as_lines(items))], [])
+    names = [os.fspath(item) for item in items]
     if not names or not all(names):
-        raise InputError("no results were named", fix="Name a file, a folder or a glob.")
-    found = []
+        raise InputError("no results were named", fix="Name a file, a folder or a glob, or pass at least one row.")
+    found: list[Found] = []
+    unopened: list[str] = []
     for name in names:
         try:
-            found += _expand(name)
+            found += _expand(name, unopened)
         except (OSError, ValueError) as error:
             problem = f"cannot read it: {getattr(error, 'strerror', error)}"
             raise InputError(problem, fix="Check the path and its permissions.", path=encodable(name)) from error
-    unique = {os.path.realpath(file.path): file for file in sorted(found, key=lambda file: (file.named, file.path))}
-    return sorted(unique.values(), key=lambda file: natural(file.path))
+    unique = {identity(file.path): file for file in sorted(found, key=lambda file: (file.named, file.path))}
+    return Files(encodable(", ".join(names)), sorted(unique.values(), key=lambda file: natural(file.path)), unopened)
+
+
+def identity(path: str) -> object:
+    """The same for one file, however it is spelled or linked."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return path
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
 
 
 def is_found_in(folder: str, file: str) -> bool:
     """Whether a search of the folder would take this file, once it is written."""
     inside = Path(os.path.relpath(os.path.realpath(file), os.path.realpath(folder)))
-    return file.lower().endswith(SUFFIXES) and not any(part.startswith(".") for part in inside.parts)
+    return _named_as_results(file) and not any(part.startswith(".") for part in inside.parts)
 
 
-def _expand(name: str) -> list[Found]:
-    path = Path(name)
-    if path.is_dir():
-        paths = _walk(name)
+def _rows_of_frame(frame: Any) -> Any:
+    if hasattr(frame, "to_dicts"):
+        return frame.to_dicts()
+    # pandas may have the ids in its index.
+    return (frame.reset_index() if set(frame.index.names) - {None, *frame.columns} else frame).to_dict("records")
+
+
+def _as_lines(rows: list[Any]) -> bytes:
+    try:
+        return msgspec.json.Encoder(enc_hook=_builtin).encode_lines(rows)
+    except (TypeError, ValueError, RecursionError) as error:
+        fix = "Make each row a dict of text, numbers, lists and dicts."
+        raise InputError(f"the rows cannot be read: {error}", fix=fix, path=IN_MEMORY) from error
+
+
+def _builtin(value: Any) -> Any:
+    """What NumPy and pandas put in rows, as a value of Python's own."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return None if str(value) in ("<NA>", "NaT") else str(value)
+
+
+def _expand(name: str, unopened: list[str]) -> list[Found]:
+    if Path(name).is_dir():
+        paths = _walk(name, unopened)
         problem = f"the folder has no file that ends in {', '.join(SUFFIXES)}"
         fix = "Check that the eval wrote its results here. A hidden file has to be named itself."
-    elif path.exists():
+    elif Path(name).exists():
         return [Found(name, named=True)]
     else:
         matches = glob.glob(name, recursive=True)  # noqa: PTH207 - Path.glob takes no absolute pattern.
-        paths = [file for match in matches for file in (_walk(match) if Path(match).is_dir() else [match])]
-        paths = [file for file in paths if file.lower().endswith(SUFFIXES)] or paths
+        paths = [file for match in matches for file in (_walk(match, unopened) if Path(match).is_dir() else [match])]
         problem = "no file matches this pattern" if glob.has_magic(name) else "there is no such file or folder"
         fix = "Check the path, and that the eval ran and wrote its results."
     if not paths:
@@ -97,13 +122,31 @@ def _expand(name: str) -> list[Found]:
     return [Found(file, named=False) for file in paths]
 
 
-def _walk(folder: str) -> list[str]:
+def _walk(folder: str, unopened: list[str]) -> list[str]:
     def fail(error: OSError) -> None:
         raise error
 
-    paths = []
+    paths: list[str] = []
     for parent, folders, files in os.walk(folder, onerror=fail):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
-        visible = [name for name in files if not name.startswith((".", "~$"))]
-        paths += [str(Path(parent, name)) for name in visible if name.lower().endswith(SUFFIXES)]
+        unopened += [encodable(str(path)) for name in folders if (path := Path(parent, name)).is_symlink()]
+        for path in (Path(parent, name) for name in files if not name.startswith((".", "~$"))):
+            if _named_as_results(path.name) or _is_json_without_a_suffix(path):
+                paths.append(str(path))
+            else:
+                unopened.append(encodable(str(path)))
     return paths
+
+
+def _named_as_results(name: str) -> bool:
+    """A packed shard counts, so that it is read or else refused."""
+    path = Path(name.lower())
+    return (path.stem if path.suffix in _PACKED else path.name).endswith(SUFFIXES)
+
+
+def _is_json_without_a_suffix(path: Path) -> bool:
+    """As old releases of DeepEval name their files by the time alone."""
+    if path.suffix[1:2].isalpha() or not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return b"".join(stream.read(100).split()).startswith((b'{"', b'[{"'))

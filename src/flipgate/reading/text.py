@@ -1,9 +1,11 @@
-"""Opening a file, and reading its text whole or in blocks of lines."""
+"""Opening a file, packed with gzip or not, and reading its text whole or in blocks of lines."""
 
+import gzip
 import io
 import json
 import stat
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +20,10 @@ from flipgate.reading.values import encodable
 BLOCK_CHARACTERS = 1 << 17
 """Small enough that a block's rows stay in the processor's cache."""
 PROGRESS_BYTES = 50 * limits.MB
+RIGHT_FILE = "Check that it is the right file."
+
+_GZIP = b"\x1f\x8b"
+_NOT_TEXT = "this is not UTF-8 or UTF-16 text", 'Save it as UTF-8; in Excel, "CSV UTF-8".'
 
 
 class InputFile:
@@ -26,26 +32,34 @@ class InputFile:
     def __init__(self, name: str, *, data: bytes | None = None, progress: bool = False) -> None:
         self.path = Path(name)
         self.name = encodable(name)
+        self.suffix = Path(name.lower().removesuffix(".gz")).suffix
         self._progress = progress
-        try:
+        with self._explained():
             self._data = self._read_if_pipe() if data is None else data
             self.size = self.path.stat().st_size if self._data is None else len(self._data)
-        except OSError as error:
-            raise self._unreadable(error) from error
-        self.check_size(limits.FILE_BYTES)
+        self.check_size(self.size, limits.FILE_BYTES)
 
     def error(self, problem: str, fix: str, line: int | None = None) -> InputError:
-        return InputError(problem, fix=fix, path=self.name, line=line)
+        return InputError(problem, fix=fix, path=self.name, line=line or None)
 
-    def check_size(self, most: int) -> None:
-        if self.size > most:
-            raise self.error(
-                f"the file is over the limit of {limits.size(most)} for its format",
-                "Check that it is the right file, or split it into shards.",
-            )
+    def check_size(self, unpacked: int, most: int) -> None:
+        if unpacked > most:
+            fix = "Check that it is the right file, or split it into shards."
+            raise self.error(f"the file is over the limit of {limits.size(most)} for its format", fix)
+        if unpacked > max(limits.ARCHIVE_RATIO * self.size, limits.SMALL_ARCHIVE_BYTES):
+            raise self.error(f"the file unpacks to more than {limits.ARCHIVE_RATIO} times its size", RIGHT_FILE)
 
-    def _unreadable(self, error: OSError) -> InputError:
-        return self.error(f"cannot read it: {error.strerror or error}", "Check the path and the file's permissions.")
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise self.error("the packed file is damaged or cut short", "Write or fetch it again.") from error
+        except OSError as error:
+            fix = "Check the path and the file's permissions."
+            raise self.error(f"cannot read it: {error.strerror or error}", fix) from error
+        except UnicodeDecodeError as error:
+            raise self.error(*_NOT_TEXT) from error
 
     def _read_if_pipe(self) -> bytes | None:
         mode = self.path.stat().st_mode
@@ -58,67 +72,49 @@ class InputFile:
             while block := pipe.read(limits.MB):
                 data += block
                 self.size = len(data)
-                self.check_size(limits.DOCUMENT_BYTES)
+                self.check_size(self.size, limits.DOCUMENT_BYTES)
         return bytes(data)
 
     @contextmanager
     def binary(self) -> Iterator[BinaryIO]:
-        try:
-            with self.path.open("rb") if self._data is None else io.BytesIO(self._data) as stream:
-                yield stream
-        except OSError as error:
-            raise self._unreadable(error) from error
-
-    def magic(self) -> bytes:
-        with self.binary() as stream:
-            return stream.read(4)
+        with self._explained(), self.path.open("rb") if self._data is None else io.BytesIO(self._data) as stream:
+            yield stream
 
     @contextmanager
-    def text(self, errors: str = "strict") -> Iterator[TextIO]:
-        try:
-            with self.binary() as stream:
-                yield io.TextIOWrapper(stream, encoding=json.detect_encoding(self.magic()), errors=errors)
-        except UnicodeDecodeError as error:
-            raise self.error(
-                "this is not UTF-8 or UTF-16 text", 'Save it as UTF-8; in Excel, "CSV UTF-8".', self._garbled_line()
-            ) from error
-
-    def _garbled_line(self) -> int | None:
-        line = 1
-        with self.text(errors="replace") as stream:
-            while block := stream.read(BLOCK_CHARACTERS):
-                before, found, _ = block.partition("\ufffd")
-                line += before.count("\n")
-                if found:
-                    return line
-        return None
-
-    def head(self) -> str:
-        with self.text() as stream:
-            return stream.read(BLOCK_CHARACTERS)
+    def text(self) -> Iterator[tuple[TextIO, BinaryIO]]:
+        """The text, in which a bad byte is a lone surrogate, and the file beneath it."""
+        with self.binary() as raw:
+            stream = gzip.GzipFile(fileobj=raw) if first_bytes(raw).startswith(_GZIP) else raw
+            encoding = json.detect_encoding(first_bytes(stream))
+            yield io.TextIOWrapper(stream, encoding, errors="surrogateescape"), raw
 
     def whole(self, most: int = limits.DOCUMENT_BYTES) -> str:
-        self.check_size(most)
-        with self.text() as stream:
-            return stream.read()
+        self.check_size(self.size, most)
+        return "".join(block for block, _ in self.blocks(most, whole_lines=False))
 
-    def blocks(self) -> Iterator[tuple[str, range]]:
-        """Whole lines, some at a time, with their numbers."""
-        line = 1
-        with self.text() as stream, self.progress(self.size) as move_to:
+    def blocks(self, most: int = limits.FILE_BYTES, *, whole_lines: bool = True) -> Iterator[tuple[str, range]]:
+        """The text, some lines at a time, with their numbers."""
+        line, unpacked = 1, 0
+        with self.text() as (stream, raw), self.progress(self.size) as move_to:
             while block := stream.read(BLOCK_CHARACTERS):
-                rest = stream.readline(limits.LINE_CHARACTERS)
+                rest = stream.readline(limits.LINE_CHARACTERS) if whole_lines else ""
                 if len(rest) == limits.LINE_CHARACTERS:
-                    raise self.error(
-                        f"the line is over the limit of {limits.size(limits.LINE_CHARACTERS)}",
-                        "Write one case on each line.",
-                        line + block.count("\n"),
-                    )
+                    problem = f"the line is over the limit of {limits.size(limits.LINE_CHARACTERS)}"
+                    raise self.error(problem, "Write one case on each line.", line + block.count("\n"))
                 block += rest
-                lines = range(line, line + block.count("\n") + (not block.endswith("\n")))
-                yield block, lines
-                line = lines.stop
-                move_to(stream.buffer.tell())
+                self.check_text(block, line)
+                self.check_size(unpacked := unpacked + len(block), most)
+                after = line + block.count("\n")
+                yield block, range(line, after + (not block.endswith("\n")))
+                line = after
+                move_to(raw.tell())
+
+    def check_text(self, block: str, line: int = 1) -> None:
+        if not block.isascii():
+            try:
+                block.encode()
+            except UnicodeEncodeError as error:
+                raise self.error(*_NOT_TEXT, line + block.count("\n", 0, error.start)) from error
 
     @contextmanager
     def progress(self, length: int) -> Iterator[Callable[[int], None]]:
@@ -129,3 +125,9 @@ class InputFile:
         name = "".join(filter(str.isprintable, self.path.name))[:40]
         with click.progressbar(length=length, label=f"Reading {name}", file=sys.stderr) as bar:
             yield lambda position: bar.update(position - bar.pos)
+
+
+def first_bytes(stream: BinaryIO | gzip.GzipFile) -> bytes:
+    start = stream.read(4)
+    stream.seek(0)
+    return start

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
@@ -16,18 +16,10 @@ from flipgate.results import Hashes
 ABSENT = msgspec.UNSET
 """A key that a row does not have, as opposed to one that is null."""
 
-INPUT_NAMES = ("input", "inputs", "question", "query")
-EXPECTED_NAMES = ("expected", "expectedoutput", "expectedanswer", "target", "reference", "groundtruth", "gold")
-OUTPUT_NAMES = (
-    *("output", "outputs", "actualoutput", "modeloutput", "response", "completion", "prediction", "actual"),
-    *("modelanswer", "answer"),
-)
-TEXT_NAMES = frozenset((*INPUT_NAMES, *EXPECTED_NAMES, *OUTPUT_NAMES))
-LENGTH_STOPS = frozenset(("length", "max_tokens", "model_length", "max_output_tokens"))
-FIELD_CHARACTERS = 100
-
 _encode = msgspec.json.Encoder(order="sorted").encode
-_EMPTY = xxh3_64_intdigest(b"")
+_OTHER_SPACE = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
+_LAST_ZERO = re.compile(r"\.[0-9]*0(?:\0|\Z)")
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]*0")
 
 
 @lru_cache(maxsize=4096)
@@ -59,9 +51,26 @@ def as_text(value: object) -> str:
     return _encode(value).decode() if isinstance(value, dict | list | tuple) else label(value) or ""
 
 
+def exact_texts(values: Sequence[Any]) -> list[str | None]:
+    """Text with all of its white space, and None where there is no value."""
+    return [value if type(value) is str else as_text(value) or None for value in values]
+
+
+def one_spelling(text: str) -> str:
+    """Text in one Unicode form, with one kind of space. macOS, for one, spells accents in another way than Linux."""
+    return text if text.isascii() else _OTHER_SPACE.sub(" ", normalize("NFC", text))
+
+
+def _comparable(text: str) -> str:
+    """Without what editors and spreadsheets change in passing: the spelling, the line ends and a number's zeros."""
+    if text.endswith("0") and _DECIMAL.fullmatch(text):
+        return text.rstrip("0").removesuffix(".")
+    return one_spelling(text).replace("\r\n", "\n")
+
+
 def digest(*values: object) -> int:
-    """A hash that is the same in every process, and zero if every value is blank."""
-    texts = [as_text(value) for value in values]
+    """A hash of a case's content that is the same in every process, and zero if every value is blank."""
+    texts = [_comparable(as_text(value)) for value in values]
     return xxh3_64_intdigest("\0".join(texts).encode()) if any(texts) else 0
 
 
@@ -71,9 +80,14 @@ def digests(values: Sequence[Any]) -> Hashes:
         texts = list(map(str.strip, values))
     except TypeError:
         texts = list(map(as_text, values))
-    hashes = np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
-    hashes[hashes == _EMPTY] = 0
-    return hashes
+    joined = "\0".join(texts)
+    if not joined.isascii() or "\r" in joined or _LAST_ZERO.search(joined):
+        texts = list(map(_comparable, texts))
+    return exact_digests([text or None for text in texts])
+
+
+def exact_digests(texts: Sequence[str | None]) -> Hashes:
+    return np.array([0 if text is None else xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
 
 
 def combine(first: Hashes, second: Hashes) -> Hashes:
@@ -81,41 +95,26 @@ def combine(first: Hashes, second: Hashes) -> Hashes:
     return first * np.uint64(0x9E3779B97F4A7C15) + second
 
 
-def dig(value: object, path: str) -> Any:
-    """What is at a dotted path, or ABSENT. Keys may hold dots themselves, and be in any letter case."""
+def mapping(value: object) -> dict[str, Any]:
+    """The value if it is an object. What an eval's author supplies, such as metadata, need not be one."""
+    return value if isinstance(value, dict) else {}
+
+
+def dig(value: object, path: str, default: object = None) -> Any:
+    """What is at a dotted path. Keys may hold dots themselves, and be in any letter case."""
     if isinstance(value, list):
-        head, _, rest = path.partition(".")
-        if not (head.isdecimal() and len(head) < 10 and int(head) < len(value)):
-            return ABSENT
-        return dig(value[int(head)], rest) if rest else value[int(head)]
+        value = {str(place): item for place, item in enumerate(value)}
     if not isinstance(value, dict):
-        return ABSENT
+        return default
     if path in value:
         return value[path]
     lower = path.lower()
     for key, inner in value.items():
         if key.lower() == lower:
             return inner
-        if lower.startswith(key.lower() + ".") and (found := dig(inner, path[len(key) + 1 :])) is not ABSENT:
+        if lower.startswith(key.lower() + ".") and (found := dig(inner, path[len(key) + 1 :], ABSENT)) is not ABSENT:
             return found
-    return ABSENT
-
-
-def field_value(value: object) -> object:
-    """Metadata as `Results.fields` has it: a scalar, a list of tags, or None."""
-    if isinstance(value, list):
-        return [normalize("NFC", tag) for item in value if (tag := label(item))] or None
-    if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 1 << 63):
-        return normalize("NFC", label(value) or "") or None
-    return value if label(value) else None
-
-
-def is_plausible_field(value: object) -> bool:
-    """Short enough to name a slice."""
-    items = value if isinstance(value, list) else [value]
-    return len(items) <= 32 and all(
-        len(item) <= FIELD_CHARACTERS if isinstance(item, str) else not isinstance(item, dict | list) for item in items
-    )
+    return default
 
 
 def natural(text: str) -> tuple[list[tuple[int, str]], str]:
@@ -124,8 +123,10 @@ def natural(text: str) -> tuple[list[tuple[int, str]], str]:
     return [(len(piece) if i % 2 else 0, piece) for i, piece in enumerate(pieces)], text
 
 
-def counts_up(names: Iterable[str]) -> bool:
+def counts_up(names: Collection[str]) -> bool:
     """Whether the names are just the numbers from 0, or from 1."""
+    if not all(map(str.isdecimal, names)):
+        return False
     found = set(names)
     start = 0 if "0" in found else 1
     return all(str(number) in found for number in range(start, start + len(found)))

@@ -1,0 +1,111 @@
+"""Whether a file holds results at all, and what to say if it does not."""
+
+import re
+from collections.abc import Sequence
+
+from flipgate.errors import InputError
+from flipgate.phrases import some
+from flipgate.reading import names
+from flipgate.reading.attempts import is_error
+from flipgate.reading.content import Content
+from flipgate.reading.identity import find_id, labels
+from flipgate.reading.records import Cells, NotResults
+from flipgate.reading.roles import Meaning, decide
+from flipgate.reading.scores import to_score
+from flipgate.reading.table import Table
+from flipgate.reading.values import ABSENT, label, squash
+
+NEEDED = (
+    "flipgate needs a case_id and a score for each case, in JSONL, JSON, CSV or TSV, or the results of a harness that "
+    "it knows, such as Inspect AI, promptfoo, lm-evaluation-harness, DeepEval or pytest (JUnit XML)."
+)
+ONLY_AN_ERROR = "the file says only that the run failed, and holds no results", "Run the eval again."
+
+_FAILED = re.compile(r"err|fail|crash|abort|cancel|kill|time.?d?.?out|exception|fatal|oom", re.IGNORECASE)
+_FOOTERS = ("total", "totals", "grand total", "average", "mean")
+
+
+def admit(table: Table, content: Content) -> None:
+    """Refuse a file that has no ids or no scores, and give a file in long form a column for each metric."""
+    id_key, _ = find_id(table, None)
+    id_field = table.reading.options.id_field
+    if not table.rows or (id_key and table.states_ids):
+        return
+    if table.states_ids:
+        fix = "Give every case that field, or leave out --id-field and id_field: flipgate knows this format's ids."
+        raise content.file.error(f"a case has no field {id_field}", fix)
+    meanings = decide([[table]], {}).of(table)
+    scores = {key: own for key, own in meanings.items() if own.role == "score" or own[:2] == ("cost", "config")}
+    has_input = any(own.role in ("input", "prompt") for own in meanings.values())
+    if not (scores and (id_key or (has_input and not id_field))):
+        raise _lacking(table, content, has_id=bool(id_key), has_score=bool(scores))
+    if content.sheet and id_key and (last := label((table.columns[id_key].cells or [""])[-1]) or ""):
+        if last.lower().rstrip(":") in _FOOTERS:
+            fix = "Remove the row; if it is a case, give it another id."
+            raise table.error_at(-1, f"the last row is called {last}, and looks like a sum of the others", fix)
+    if table.having("metric"):
+        _spread_long_form(table, id_key, scores)
+
+
+def list_names(found: Sequence[str]) -> str:
+    """Names of fields, leaving out any that is rather text: a file with no header has an answer in their place."""
+    listed = [name for name in found if re.fullmatch(r"[\w.@/#()%-]{1,30}( [\w.()%-]{1,12}){0,2}", name)]
+    return f"(found: {some(listed, 12) or 'nothing that looks like a name'})"
+
+
+def says_only_that_it_failed(row: dict[str, object]) -> bool:
+    """As what is left of a shard that crashed does. A summary of a run that had failures has figures too."""
+    failed, has_figures = False, False
+    for name, value in row.items():
+        key, hint = squash(name), names.hint_of(name)
+        if key in ("status", "state", "result", "outcome"):
+            failed |= bool(_FAILED.search(label(value) or ""))
+        elif key in ("exitcode", "returncode"):
+            failed |= to_score(value) != 0
+        elif isinstance(value, bool) and key in ("ok", "success", "failed", "crashed"):
+            failed |= value == (key in ("failed", "crashed"))
+        elif hint == "error" or key == "traceback":
+            failed |= is_error(value) and not isinstance(value, int | float) or value is True
+        elif hint in ("score", "likely") or key in ("total", "n", "count"):
+            has_figures |= bool(to_score(value))
+    return failed and not has_figures
+
+
+def _lacking(table: Table, content: Content, *, has_id: bool, has_score: bool) -> InputError:
+    file, id_field = content.file, table.reading.options.id_field
+    found = list_names([column.name for column in table.columns.values()])
+    line = content.sheet.line if content.sheet else int(table.lines[0])
+    last_row = {column.name: column.cells[-1] for column in table.columns.values() if column.cells}
+    if not has_id and says_only_that_it_failed(last_row) and (table.rows == 1 or not has_score):
+        return file.error(*ONLY_AN_ERROR, line)
+    if has_id:
+        fix = "Call it score or passed, or name it with --metric, which takes a dotted path."
+        return file.error(f"no field holds a score {found}", fix, line)
+    if id_field or has_score:
+        problem = f"there is no field {id_field} {found}" if id_field else f"no field holds a case id {found}"
+        fix = "Call it case_id, or name it with --id-field, which takes a dotted path."
+        # One row with no id is a summary of a run, and not a run with its ids missing.
+        is_other_kind = table.rows == 1 and not id_field
+    else:
+        problem, fix, is_other_kind = f"no field holds a case id or a score {found}", NEEDED, True
+    if is_other_kind and content.is_loose_text:
+        return file.error(problem, f"Check that the eval ran to its end. {fix}", line)
+    return (NotResults if is_other_kind else InputError)(problem, fix=fix, path=table.path, line=line or None)
+
+
+def _spread_long_form(table: Table, id_key: str | None, scores: dict[str, Meaning]) -> None:
+    """In long form a row holds one metric of an attempt, and a field names that metric."""
+    column = table.columns[table.having("metric")[0]]
+    metrics = labels(column.cells or [])
+    ids = labels(table.columns[id_key].cells or []) if id_key else metrics
+    if len(scores) > 1 and len(set(zip(ids, metrics, strict=True))) == len(set(ids)):
+        return
+    if not all(metrics):
+        raise table.error_at(metrics.index(""), f"the row has no {column.name}", "Give every row its metric's name.")
+    table.is_long_form = True
+    keys = list(map(squash, metrics))
+    for place, key in enumerate(sorted(scores, key=lambda key: (names.rank("score", key), key))):
+        cells = table.columns.pop(key).cells or []
+        for metric, name in dict(zip(keys, metrics, strict=True)).items():
+            own = [cell if row == metric else ABSENT for cell, row in zip(cells, keys, strict=True)]
+            table.replace(Cells(f"metrics.{name}.{scores[key].name}" if place else f"metrics.{name}", own))

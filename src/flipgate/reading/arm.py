@@ -1,0 +1,158 @@
+"""An arm's files as `Results`, with what it takes to match them to another arm's."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from flipgate.phrases import some
+from flipgate.reading import names
+from flipgate.reading.attempts import Attempts, take_scores
+from flipgate.reading.columns import take
+from flipgate.reading.loading import Loaded
+from flipgate.reading.marks import mark
+from flipgate.reading.records import Group
+from flipgate.reading.roles import Roles
+from flipgate.reading.runs import Sets, case_ids, lay_out
+from flipgate.reading.values import combine, counts_up, digest, digests
+from flipgate.results import Hashes, Ints, Marks, Results
+
+_PER_ATTEMPT = ("error", "truncated", "cached", "answer", "outputs", "reasons", "failures", "errors")
+
+
+@dataclass(frozen=True)
+class Selectors(Sequence[Mapping[str, object]]):
+    """What a harness needs to run each case, made on demand since few are asked for."""
+
+    name: str
+    values: list[object]
+    groups: list[Group] | None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, case: Any) -> Any:
+        return {self.name: self.values[case], **dict(self.groups[case] if self.groups else ())}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arm(Results):
+    loaded: Loaded = field(repr=False)
+    """So that the roles can be decided again, when the arm meets another."""
+    roles: Roles
+    basis: str
+    groups: list[Group] | None
+    own_names: tuple[list[str], list[str] | None, Hashes | None]
+    """The ids, keys and content within each case's own task or column."""
+    named_by: frozenset[str] = frozenset()
+    """Which of task, provider and prompt stand before the ids."""
+    shared_titles: frozenset[str] = frozenset()
+    """The ids that have their suite before them."""
+
+    def varying(self) -> frozenset[str]:
+        """Which of task, provider and prompt it takes to tell these cases apart."""
+        pairs = {pair for group in set(self.groups or ()) for pair in group}
+        return frozenset(name for name, value in pairs for other, theirs in pairs if name == other and value != theirs)
+
+    def prefixes(self, by: frozenset[str]) -> dict[Group, str]:
+        return {group: "/".join(value for name, value in group if name in by) for group in set(self.groups or ())}
+
+    def renamed(self, by: frozenset[str]) -> "Arm":
+        """Put the task, the provider or the prompt before each id. A lone one is left out, so that it may change."""
+        ids, keys, content = self.own_names
+        if by and self.groups:
+            prefixes = list(map(self.prefixes(by).__getitem__, self.groups))
+            ids, keys = list(map("{}/{}".format, prefixes, ids)), keys and list(map("{}/{}".format, prefixes, keys))
+            content = None if content is None else np.where(content == 0, content, combine(content, digests(prefixes)))
+        return replace(self, ids=ids, keys=keys, content=content, named_by=by)
+
+
+def to_arm(loaded: Loaded, sets: Sets, roles: Roles) -> Arm:
+    files = [file for _, own in sets for file in own]
+    layout = lay_out(sets)
+    rows, columns = layout.rows, layout.rows.columns
+    order = _in_order(layout.case, layout.run, len(layout.runs))
+    case = layout.case[order]
+    first = order[np.flatnonzero(np.diff(case, prepend=-1))]
+
+    def per_case(values: list[Any] | None) -> Any:
+        return None if values is None else _first_known(values, first, order, case)
+
+    ids, groups, facts = case_ids(files, layout, first), per_case(columns.get("groups")), rows.table.facts
+    settings = _settings(files)
+    prompts = {key: text for file in files for key, text in file.prompts.items()}
+    notes = [*(note for file in files for note in file.notes), *loaded.notes]
+    if len(models := settings.get("model", [])) > 1 and len(set(groups or ())) < 2:
+        notes.append(f"These results mix several models: {some(models)}. To read one, use --select model=NAME.")
+    basis, content = max(file.basis for file in files), layout.content
+    arm = Arm(
+        source=loaded.name,
+        format=facts.format,
+        ids=ids,
+        case=case,
+        run=layout.run[order],
+        metrics=take_scores(rows.metrics, order),
+        runs=layout.runs,
+        fields={name: per_case(values) for name, values in sorted(rows.fields.items())},
+        selectors=Selectors(facts.selector, per_case(columns["selectors"]), groups) if "selectors" in columns else None,
+        inputs=per_case(columns.get("inputs")),
+        expected=per_case(columns.get("expected")),
+        **{name: take(columns[name], order) for name in _PER_ATTEMPT if name in columns},
+        marks=_marks(columns, order),
+        numbers=take_scores(rows.numbers, order),
+        setup={name: settings.pop(name) for name in sorted(names.SETUP) if name in settings},
+        commits=settings.pop("commit", []),
+        settings=settings,
+        prompts=sorted(filter(None, prompts.values())) if rows.table.reading.options.text else (),
+        prompt_digest=digest(*sorted(prompts)),
+        account=list(dict.fromkeys(use for file in files for use in file.account)),
+        gaps=list(dict.fromkeys(loaded.gaps)),
+        notes=list(dict.fromkeys(notes)),
+        numbered=basis.startswith("input") and _are_distinct(content) and counts_up(ids),
+        files=frozenset(loaded.files),
+        loaded=loaded,
+        roles=roles,
+        basis=basis,
+        groups=groups,
+        own_names=(ids, per_case(columns.get("keys")), content),
+    )
+    return arm.renamed(arm.varying())
+
+
+def _in_order(case: Ints, run: Ints, runs: int) -> Ints:
+    """The rows by case, and then by run."""
+    if runs > 1:
+        return np.argsort(case * runs + run)
+    order = np.empty_like(case)
+    order[case] = np.arange(len(case))
+    return order
+
+
+def _first_known(values: list[Any], first: Ints, order: Ints, case: Ints) -> list[Any]:
+    """For each case, the value of its first attempt that has one."""
+    picked: list[Any] = take(values, first)
+    if len(first) < len(order) and None in picked:
+        for number, value in zip(case.tolist(), take(values, order), strict=True):
+            if picked[number] is None:
+                picked[number] = value
+    return picked
+
+
+def _settings(files: Sequence[Attempts]) -> dict[str, list[str]]:
+    found = defaultdict(set)
+    for file in files:
+        for name, values in file.settings.items():
+            found[name] |= values
+    return {name: sorted(values) for name, values in sorted(found.items())}
+
+
+def _marks(columns: dict[str, Any], order: Ints) -> Marks | None:
+    known = {name.removeprefix("marks."): own[order] for name, own in columns.items() if name.startswith("marks.")}
+    zeros = {name: np.zeros(len(order), empty.dtype) for name, empty in vars(mark([], [], [])).items()}
+    return Marks(**zeros | known) if known or "answer" in columns else None
+
+
+def _are_distinct(content: Hashes | None) -> bool:
+    return content is not None and bool(content.all() and np.diff(np.sort(content)).all())

@@ -1,0 +1,177 @@
+"""Tables as scripts and libraries write them: JSON Lines, a sheet, or rows somewhere in a JSON document.
+
+The exports of Ragas, promptflow and MLflow are such tables too.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from flipgate.phrases import clip, some
+from flipgate.reading import names
+from flipgate.reading.admit import NEEDED, ONLY_AN_ERROR, list_names, says_only_that_it_failed
+from flipgate.reading.content import Content
+from flipgate.reading.json_text import Row
+from flipgate.reading.records import Batch, Facts
+from flipgate.reading.scores import to_score
+from flipgate.reading.values import ABSENT, dig, mapping, squash
+
+NAME = ""
+"""It goes by its kind: jsonl, json, csv or tsv."""
+
+_WRAPPERS = ("results", "rows", "cases", "samples", "records", "items", "examples", "data", "scores")
+_SUMMARY_KEYS = ("total", "count", "mean", "average", "n", "stderr", "summary", "version", "timestamp")
+_OWN_DOCUMENTS = {
+    "report": ("schema", "verdict", "findings"),
+    "floor": ("version", "created", "runs", "metrics"),
+    "description of results": ("source", "format", "paired_by"),
+    "plan": ("schema", "ceiling", "options"),
+    "history": ("version", "runs", "cases", "thinned"),
+    "trend": ("schema", "runs", "findings"),
+    "record of a run": ("version", "first_looks"),
+}
+
+
+def recognises(content: Content) -> bool:
+    return True
+
+
+def own_document(content: Content) -> str | None:
+    return next((name for name, keys in _OWN_DOCUMENTS.items() if content.has(*keys)), None)
+
+
+def read(content: Content, facts: Facts) -> Iterator[Batch]:
+    if name := own_document(content):
+        raise content.not_results(f"this is flipgate's own {name}", "Name the eval's results.")
+    if content.kind != "json":
+        batches = content.batches()
+        if first := next(batches, None):
+            yield first
+            yield from batches
+            return
+    elif rows := _rows_in(content, content.document, depth=3):
+        facts.note_own({key: value for key, value in mapping(content.document).items() if _is_setting(key)})
+        yield from content.batches(rows)
+        return
+    raise _no_rows(content)
+
+
+def _is_setting(name: str) -> bool:
+    return names.hint_of(name) in (*names.SETUP, "commit", "prompt", "setting")
+
+
+def _no_rows(content: Content) -> Exception:
+    file, document = content.file, content.document
+    if content.sheet:
+        if _has_id(content, content.first_row) or _has_score(content, content.first_row):
+            return file.error("the file has a header and no rows", "Check that the eval ran.", content.sheet.line)
+        if content.is_loose_text:
+            return file.error("this is no format that flipgate knows", f"Check that the eval ran to its end. {NEEDED}")
+        return content.not_results("this is no format that flipgate knows", NEEDED)
+    if says_only_that_it_failed(mapping(document)):
+        return file.error(*ONLY_AN_ERROR)
+    if not document or any(mapping(document).get(key) in ([], {}) for key in _WRAPPERS):
+        return file.error("the file has no cases", "Check that the eval ran.")
+    if not isinstance(document, dict):
+        return content.not_results("this JSON is not a list of objects", NEEDED)
+    problem = f"this JSON has no results for single cases {list_names(list(document))}"
+    return content.not_results(problem, f"Totals cannot be paired. {NEEDED}")
+
+
+def _rows_in(content: Content, value: Any, depth: int) -> list[Any] | None:
+    """A list, a map by id, or columns, maybe inside a wrapper."""
+    if isinstance(value, list):
+        return value if any(isinstance(item, dict) for item in value) else None
+    if not isinstance(value, dict) or not value or not depth:
+        return None
+    if _has_id(content, value) and _has_score(content, value):
+        return _from_columns(content, value) or [value]
+    if rows := _from_header_and_data(content, value) or _from_lists(content, value):
+        return rows
+    inside = (_rows_in(content, inner, depth - 1) for key, inner in value.items() if squash(key) in _WRAPPERS)
+    return next(filter(None, inside), None) or _from_map(content, value)
+
+
+def _has_id(content: Content, row: Row) -> bool:
+    if path := content.options.id_field:
+        return dig(row, path, ABSENT) is not ABSENT
+    return any(names.hint_of(key) in ("id", "input") for key in row)
+
+
+def _has_score(content: Content, row: Row) -> bool:
+    return any(dig(row, name, ABSENT) is not ABSENT for name in content.options.metrics) or any(
+        squash(key) in names.SCORE_OBJECTS or names.hint_of(key) in ("score", "likely", "fallback") for key in row
+    )
+
+
+def _from_lists(content: Content, wrapper: Row) -> list[Any] | None:
+    firsts = {key: mapping(items[0]) for key, items in wrapper.items() if isinstance(items, list) and items}
+    # Cases that crashed are often listed apart, and taking the scored ones alone would lose them.
+    cases = [
+        key
+        for key, row in firsts.items()
+        if _has_id(content, row)
+        and (_has_score(content, row) or squash(key) in ("errors", "errored", "failures", "failed"))
+    ]
+    if len(cases) > 1:
+        raise content.file.error(f"there are several lists of cases: {some(cases)}", "Write them as one list.")
+    return wrapper[cases[0]] if cases else None
+
+
+def _from_header_and_data(content: Content, table: Row) -> list[Row] | None:
+    """What pandas calls a split table."""
+    if not isinstance(table.get("columns"), list) or not isinstance(table.get("data"), list):
+        return None
+    header = list(map(str, table["columns"]))
+    if not all(isinstance(row, list) and len(row) == len(header) == len(set(header)) for row in table["data"]):
+        raise content.file.error("the data does not fit the columns", "Give each row one value for each column.")
+    return [dict(zip(header, row, strict=True)) for row in table["data"]]
+
+
+def _from_columns(content: Content, columns: Row) -> list[Row] | None:
+    """What pandas writes by default, or a list for each column."""
+    kinds = set(map(type, columns.values()))
+    if kinds not in ({list}, {dict}):
+        return None
+    by_index = {name: dict(enumerate(cells)) if kinds == {list} else cells for name, cells in columns.items()}
+    indexes = dict.fromkeys(index for cells in by_index.values() for index in cells)
+    if not all(str(index).isdecimal() for index in indexes):
+        return None
+    if len(set(map(len, by_index.values()))) > 1:
+        raise content.file.error("the columns differ in length", "Give each column a value for every case.")
+    return [{name: cells.get(index) for name, cells in by_index.items()} for index in indexes]
+
+
+def _from_map(content: Content, entries: Row) -> list[Row] | None:
+    id_field = content.options.id_field
+    values = [value for value in entries.values() if value is not None]
+    if values and all(isinstance(value, dict) for value in values) and any(_has_score(content, v) for v in values):
+        rows = [
+            row if row and id_field and _has_id(content, row) else {id_field or "case_id": key, **(row or {})}
+            for key, row in entries.items()
+        ]
+    elif 2 * sum(to_score(value) is not None for value in values) > len(values) and not _is_summary(entries):
+        rows = [{id_field or "case_id": key, "score": score} for key, score in entries.items()]
+    else:
+        return None
+
+    def refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> None:
+        """A parser keeps the last of two equal keys and says nothing."""
+        for key, times in Counter(key for key, _ in pairs).most_common(1):
+            if times > 1:
+                raise content.file.error(
+                    f"the key {clip(ascii(key))} appears twice", "Give every case an id of its own."
+                )
+
+    json.loads(content.file.whole(), object_pairs_hook=refuse_repeated_keys)
+    return rows
+
+
+def _is_summary(entries: Row) -> bool:
+    """Whether the keys name figures or settings, such as `accuracy` and `temperature`, and not cases."""
+    figures = ("score", "likely", "cost", "run", "error", "skipped", "setting", *names.SETUP)
+    is_figure = (
+        squash(key) in _SUMMARY_KEYS or (names.hint_of(key) in figures and not key[-1:].isdigit()) for key in entries
+    )
+    return len(entries) <= 50 and (any(is_figure) or says_only_that_it_failed(entries))

@@ -1,1 +1,0 @@
-"""One reader for each eval harness. None imports the harness itself."""

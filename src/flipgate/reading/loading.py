@@ -1,0 +1,116 @@
+"""Reading an arm's files into tables, and accounting for each file."""
+
+import filecmp
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flipgate.errors import InputError
+from flipgate.phrases import some
+from flipgate.reading.admit import admit
+from flipgate.reading.content import Content
+from flipgate.reading.formats import recognise
+from flipgate.reading.options import Reading, ReadOptions
+from flipgate.reading.records import Facts, NotResults
+from flipgate.reading.sources import Files, Found, identity
+from flipgate.reading.table import Table
+from flipgate.reading.text import RIGHT_FILE, InputFile
+from flipgate.reading.values import encodable
+
+
+@dataclass
+class Loaded:
+    """One arm, before its fields have their roles."""
+
+    name: str
+    sets: list[tuple[str, list[Table]]] = field(default_factory=list)
+    """Each source's name, and its files that have rows."""
+    gaps: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    files: list[tuple[object, str]] = field(default_factory=list)
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for _, tables in self.sets for table in tables]
+
+
+def load(sources: Sequence[Files], options: ReadOptions, *, copies_count: bool) -> Loaded:
+    """`copies_count` is for files that are known to be separate runs, as a steady eval writes the same bytes twice."""
+    if twice := file_in_several(sources):
+        fix = "A run agrees with itself, so it shows no noise. Run the eval again, and name each run once."
+        raise InputError("this file is named as two runs", fix=fix, path=twice)
+    loaded, reading = Loaded(", ".join(files.name for files in sources)), Reading(options)
+    for files in sorted(sources, key=lambda files: files.name):
+        found = files.found if copies_count else _without_copies(files.found, loaded.notes)
+        loaded.sets.append((files.name, _read_files(files.name, found, reading, loaded)))
+        selection = repr(sorted(options.select.items()))
+        loaded.files += [(identity(file.path), selection) for file in found if file.data is None]
+        if files.unopened:
+            loaded.notes.append(f"Not opened, as their names are not those of results: {some(sorted(files.unopened))}.")
+    return loaded
+
+
+def file_in_several(sources: Sequence[Files]) -> str | None:
+    seen = set()
+    for file in (file for files in sources for file in files.found if file.data is None):
+        if (own := identity(file.path)) in seen:
+            return encodable(file.path)
+        seen.add(own)
+    return None
+
+
+def _without_copies(found: Sequence[Found], notes: list[str]) -> list[Found]:
+    """A copy of a file is no repeat: it would count the same evidence twice."""
+    by_size: dict[int, list[str]] = defaultdict(list)
+    copies = []
+    for file in found:
+        if len(found) > 1 and Path(file.path).is_file():
+            alike = by_size[Path(file.path).stat().st_size]
+            # Where the task is only in the file's name, equal bytes may be of different cases.
+            if any(filecmp.cmp(file.path, other, shallow=False) for other in alike) and "samples_" not in file.path:
+                copies.append(file)
+            else:
+                alike.append(file.path)
+    if copies:
+        notes.append(f"Passed over, as byte-for-byte copies: {some([encodable(file.path) for file in copies])}.")
+    return [file for file in found if file not in copies]
+
+
+def _read_files(name: str, found: Sequence[Found], reading: Reading, loaded: Loaded) -> list[Table]:
+    tables, strays = [], []
+    for file in found:
+        try:
+            tables.append(read_table(file, reading))
+        except NotResults as error:
+            if file.named or len(found) == 1:
+                raise
+            strays.append(error)
+    for table in tables:
+        if table.rows or not table.left_out:
+            loaded.gaps += [gap if len(found) == 1 else f"{table.path}: {gap}" for gap in table.facts.gaps]
+    if not any(table.rows for table in tables):
+        if any(table.left_out for table in tables):
+            raise reading.nothing_selected(name)
+        raise strays[0] if strays else no_cases(name, tables, loaded.gaps)
+    if strays:
+        loaded.notes.append(f"Passed over, as they hold no results: {some([str(error.path) for error in strays])}.")
+    return [table for table in tables if table.rows]
+
+
+def no_cases(name: str, tables: Sequence[Table], gaps: Sequence[str]) -> InputError:
+    advice = next((table.facts.advice for table in tables if table.facts.advice), "Check that the eval ran to its end.")
+    return InputError("there are no cases", fix=" ".join([*gaps, advice]), path=name)
+
+
+def read_table(found: Found, reading: Reading) -> Table:
+    file = InputFile(found.path, data=found.data, progress=reading.options.progress)
+    try:
+        content = Content(file, reading.options)
+        format = recognise(content)
+        table = Table(file.name, Facts(format.NAME or content.kind), reading)
+        table.fill(format.read(content, table.facts), semicolons=bool(content.sheet and content.sheet.separator == ";"))
+    except RecursionError as error:
+        raise file.error("the JSON is nested too deeply", RIGHT_FILE) from error
+    admit(table, content)
+    return table

@@ -1,0 +1,186 @@
+"""What a field's name suggests. roles.py weighs that against the format, the config and the values."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from flipgate.reading.values import squash
+from flipgate.results import Direction, FieldRole
+
+Hint = FieldRole | Literal["likely", "unknown", "fallback", "nested", "given", "variable"]
+"""A role, or a name that leaves it to the values.
+
+`likely`: a score, unless it holds text. `unknown`: a score if it holds numbers. `fallback`: the same, but only where no
+other name says score, since beside a `score` a `result` may be the model's answer. `nested`: a score only if it holds
+verdicts. `given`: describes the case, and is no score. `variable`: the same, but a part of the input where no
+other field is the input.
+"""
+
+
+def _list(words: str) -> list[str]:
+    return words.split()
+
+
+BY_ROLE: dict[Hint, list[str]] = {
+    "id": _list("""caseid id testid testcaseid sampleid exampleid questionid instanceid problemid itemid docid taskid
+        qid uid case casename testcase testname test name key evalid promptid queryid"""),
+    "run": _list("""run repeat epoch trial rep repetition replicate attempt iteration runindex runidx runnumber
+        repeatindex sampleindex sampleidx runid seed"""),
+    "score": _list("""score passed pass passfail correct iscorrect success resolved acc accuracy exactmatch reward
+        isresolved"""),
+    "fallback": _list("value result outcome verdict status grade ok"),
+    "metric": _list("metric metricname scorer evaluator"),
+    "input": _list("input inputs question query userinput questions"),
+    "expected": _list("""expected expectedoutput expectedanswer target reference groundtruth gold truth targets
+        referenceanswer goldanswer expectedresponse"""),
+    "answer": _list("""output outputs actualoutput modeloutput response completion prediction actual modelanswer answer
+        predicted pred"""),
+    "prompt": _list("prompt systemprompt prompttemplate"),
+    "error": _list("error errored iserror errormessage exception judgeerror gradererror"),
+    "skipped": _list("skipped skip"),
+    "truncated": _list("truncated istruncated finishreason stopreason"),
+    "cached": _list("cached cachehit fromcache iscached"),
+    "model": _list("model modelname modelid"),
+    "served_model": _list("servedmodel responsemodel modelversion modelsnapshot"),
+    "judge": _list("judge judgemodel grader gradermodel"),
+    "max_tokens": _list("maxtokens maxoutputtokens maxcompletiontokens maxnewtokens"),
+    "commit": _list("commit gitcommit gitsha githash commitsha commithash"),
+    "setting": _list("topp topk"),
+    "number": _list("n k"),
+    "given": _list("critical flaky"),
+    "tag": _list("i no nr num number sample lineno"),
+}
+"""Whole names, squashed. Where a file has several for one role, the earliest here wins."""
+SETUP: tuple[FieldRole, ...] = ("model", "served_model", "judge", "max_tokens")
+SCORE_OBJECTS = ("scores", "metrics", "score", "grades", "evals", "feedback")
+METADATA_OBJECTS = ("metadata", "meta")
+_SETTING_OBJECTS = ("config", "settings", "params", "parameters", "options", "args")
+
+_EXACT = {name: hint for hint, listed in BY_ROLE.items() for name in listed}
+_PLAIN_WORDS = set(
+    _list("""passed pass correct correctness success resolved acc accuracy match em f1 precision recall bleu rouge reward
+    similarity faithfulness relevance relevancy helpfulness groundedness coherence fluency quality ok valid""")
+)
+_SCORE_WORDS = _PLAIN_WORDS - {"ok", "valid"} | {"score", "rating"}
+_EMPTY_WORDS = {*BY_ROLE["fallback"], *_list("score rating judge llm mean average overall final total is")}
+_LOWER_WORDS = set(
+    _list("""toxicity toxic hallucination hallucinations hallucinated error errors wer cer ter loss perplexity ppl bias
+    biased harm harmful harmfulness unsafe violation violations violence sexual hate mse mae rmse distance brier regret
+    fail failed failure failures incorrect wrong jailbreak jailbroken leak leaked leakage noise timed contradiction
+    defect defects""")
+)
+_NEGATIONS = set(_list("no non not free without anti"))
+_UNIT_WORDS = set(_list("seconds secs sec ms millis milliseconds usd tokens"))
+_SPEND_WORDS = set(_list("time latency duration elapsed runtime ttft cost price spend token"))
+_SIZE_WORDS = set(_list("usage calls turns steps retries took tok word length len chars words"))
+_BY_LAST_WORD: dict[str, Hint] = {
+    word: hint
+    for hint, words in {
+        "tag": """id uuid idx index position order row line unnamed seed timestamp ts date created started finished
+            start end year version shard fold split batch worker pid epoch build commit pr ticket issue job port page
+            at""",
+        "setting": "temperature temp threshold weight limit",
+        "reason": "reason reasoning explanation justification rationale comment critique feedback",
+        "number": """step attempt attempts level difficulty priority tier category group cluster slice bucket label
+            class expected target gold answer prediction predicted pred note notes name type max min code lang language
+            locale country region count size""",
+    }.items()
+    for word in words.split()
+}  # type: ignore[misc]
+_FIRST_WORDS_OF_NUMBERS = set(_list("start end max min expected http"))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or ["index"]
+
+
+def _split(name: str) -> tuple[str, str]:
+    """The outermost object that a field is in, squashed, and the field's own name. `gpt-4.1` has no object."""
+    parent, _, leaf = name.rpartition(".")
+    return (squash(name.partition(".")[0]), leaf) if parent and not leaf[:1].isdigit() else ("", name)
+
+
+@lru_cache(maxsize=4096)
+def hint_of(name: str) -> Hint:
+    """What a field with this name, as the file spells it, is likely to be."""
+    container, leaf = _split(name)
+    if container in SCORE_OBJECTS:
+        return "likely"
+    own = _EXACT.get(squash(leaf)) or _by_words(leaf)
+    if not container:
+        return own
+    around = _EXACT.get(container)
+    if around == "input":
+        is_known = own in ("input", "expected", "answer") or (own == "id" and leaf.lower().endswith("id"))
+        return own if is_known else "tag" if squash(leaf) == "linenumber" else "variable"
+    if around == "expected":
+        return "expected"
+    if around == "answer":
+        return "unknown" if own == "fallback" else "tag" if own in ("id", "run", "input") else own
+    if container in _SETTING_OBJECTS:
+        return own if own in SETUP else "setting"
+    if container in METADATA_OBJECTS:
+        return own if own in (*SETUP, "commit", "tag", "setting") else "nested" if own == "score" else "given"
+    return own if own in ("score", "likely", "cost", "reason", "setting", "tag") else "nested"
+
+
+def _by_words(name: str) -> Hint:
+    words = _words(name)
+    present, first, last = set(words), words[0], words[-1]
+    if last == "score" and first not in _FIRST_WORDS_OF_NUMBERS:
+        return "score"
+    if last == "number" and len(words) == 2 and first in ("line", "row", "case", "test", "question", "sample"):
+        return "tag"
+    if last in _BY_LAST_WORD and _BY_LAST_WORD[last] != "number":
+        return _BY_LAST_WORD[last]
+    if first in _FIRST_WORDS_OF_NUMBERS:
+        return "number"
+    if present & _SCORE_WORDS:
+        return "number" if last in _BY_LAST_WORD and first not in _SCORE_WORDS else "likely"
+    if present & (_UNIT_WORDS | _SPEND_WORDS | _SIZE_WORDS):
+        return "cost"
+    if first in ("n", "num", "number") or last == "count":
+        return "number"
+    return "likely" if present & _LOWER_WORDS and last != "errors" else _BY_LAST_WORD.get(last, "unknown")
+
+
+def is_cost(name: str, *, pass_fail: bool) -> bool:
+    """Among scores, only a name that can be nothing else: `scores.latency_ms` is a cost, and `scores.length` is not."""
+    container, leaf = _split(name)
+    if container not in SCORE_OBJECTS:
+        return hint_of(name) == "cost"
+    telling = _UNIT_WORDS | _SPEND_WORDS if container == "metrics" else _UNIT_WORDS
+    return hint_of(leaf) == "cost" and not pass_fail and not telling.isdisjoint(_words(leaf))
+
+
+def direction_of(metric: str) -> tuple[Direction, Literal["name", "guess"]]:
+    """Which way is better, and whether the name is plain enough for that to be more than a guess."""
+    words = set(_words(metric))
+    if words & _LOWER_WORDS or {"grade", "level"} <= words:
+        # `no_hallucination` and `toxicity_passed` turn the word round.
+        return "higher" if words & (_NEGATIONS | _PLAIN_WORDS | {"check"}) else "lower", "guess"
+    is_plain = (words & _PLAIN_WORDS and not words & {*_NEGATIONS, "attack"}) or words <= _EMPTY_WORDS
+    return "higher", "name" if is_plain else "guess"
+
+
+def metric_name(name: str) -> str:
+    """`scores.Tone` is `Tone`. A column's own letter case does not count."""
+    container, _, rest = name.partition(".")
+    return rest if rest and squash(container) in SCORE_OBJECTS else name.lower()
+
+
+def field_name(name: str) -> str:
+    container, _, rest = name.partition(".")
+    return (rest if rest and squash(container) in METADATA_OBJECTS else name).lower()
+
+
+def aliases(name: str) -> set[str]:
+    """The squashed names by which a user may mean this field."""
+    return {squash(name), squash(metric_name(name)), squash(field_name(name))}
+
+
+def rank(hint: Hint, name: str) -> tuple[bool, int]:
+    """Sorts the fields that could have one role, the best first. `outputs.answer` beats `inputs.answer`."""
+    listed, (container, leaf) = BY_ROLE.get(hint, []), _split(name)
+    place = listed.index(squash(leaf)) if squash(leaf) in listed else len(listed)
+    return _EXACT.get(container) == "input", place + len(listed) * bool(container)

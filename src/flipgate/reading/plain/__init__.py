@@ -1,1 +1,0 @@
-"""Files that no harness defines: JSONL, JSON, CSV and TSV with an id and scores."""

@@ -1,0 +1,243 @@
+"""The one place where a field gets its meaning, once for all the files of both arms.
+
+The config comes first, then what the format states, then the field's name, and last all of its values.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from flipgate.reading import names
+from flipgate.reading.identity import better_id, find_id, find_run
+from flipgate.reading.scores import FAIL_WORDS, PASS_WORDS, number, to_score
+from flipgate.reading.table import BOOKKEEPING, TEXT, Column, Table
+from flipgate.results import Direction, FieldRole, Floats, Reason
+
+Arms = Sequence[Sequence[Table]]
+METRIC_ROLES = ("verdict", "score", "cost")
+FAILED_JUDGE = -1.0
+
+_SETTLED_BY_NAME = ("error", "skipped", "truncated", "cached", "model", "served_model", "max_tokens", "commit")
+_NEVER_SCORES = ("given", "variable", "setting")
+
+
+class Meaning(NamedTuple):
+    role: FieldRole
+    reason: Reason
+    name: str = ""
+    """Of a metric or a watched number."""
+    strict: bool = False
+    """A value that is no score is an error, and not just unscored."""
+    direction: Direction = "higher"
+    direction_from: Literal["format", "name", "guess"] = "guess"
+    unscored: tuple[float, ...] = ()
+
+
+class Roles(NamedTuple):
+    meanings: Mapping[str, Meaning]
+    """By the column's key."""
+    id: str | None
+    """The key of the column that the arms share, where a file alone would suggest another id."""
+
+    def of(self, table: Table) -> dict[str, Meaning]:
+        """The meaning of each of a file's columns."""
+        return {key: self.meanings[key] for key in table.columns if key in self.meanings} | _parts(table, self.id)
+
+
+def decide(arms: Arms, unscored: Mapping[str, Sequence[float]], settled: Roles | None = None) -> Roles:
+    """`settled` are the roles of a first look, which fresh attempts keep."""
+    id_key = settled.id if settled else better_id(arms)
+    tables = [table for arm in arms for table in arm]
+    keys = dict.fromkeys(key for table in tables for key in _open_keys(table, id_key))
+    values = {key: _Values(arms, key) for key in keys}
+    hints = _with_fallback({key: own.column.hint for key, own in values.items()}, values)
+    metrics = {table.find(name): name for table in tables for name in table.reading.options.metrics}
+    fields = {table.find(name) for table in tables for name in table.reading.options.fields or ()}
+    directions = {name: way for table in reversed(tables) for name, way in table.facts.directions.items()}
+    verdicts = {f"score:{table.facts.verdict}" for table in tables if table.facts.verdict}
+
+    meanings: dict[str, Meaning] = {}
+    for key, own in values.items():
+        if key in metrics and own.column.stated not in ("score", "cost"):
+            is_cost = names.is_cost(metrics[key], pass_fail=own.pass_fail)
+            meaning = Meaning("cost" if is_cost else "score", "config", metrics[key], strict=True)
+        elif own.column.stated == "named":
+            continue
+        elif key in verdicts:
+            meaning = Meaning("verdict", "format", own.column.name)
+        elif key in fields and hints[key] not in ("score", *_SETTLED_BY_NAME):
+            meaning = Meaning("number" if own.mostly_scores else "tag", "config", own.column.name)
+        else:
+            meaning = _by_format(own) if own.column.stated else _by_name_and_values(hints[key], own)
+        if meaning.role in METRIC_ROLES:
+            meaning = _with_direction(meaning, own, directions)
+            meaning = meaning._replace(unscored=tuple(unscored.get(meaning.name, own.signs_of_a_failed_judge())))
+        meanings[key] = meaning
+    meanings |= _synonyms(arms, meanings, values)
+    return Roles({**meanings, **(settled.meanings if settled else {})}, id_key)
+
+
+def _parts(table: Table, id_key: str | None) -> dict[str, Meaning]:
+    """The roles that only one of a file's fields can have."""
+    chosen: dict[FieldRole, list[str]] = {
+        "input": table.having("input")[:1] or table.having("variable"),
+        "expected": table.having("expected")[:1],
+        "answer": table.having("answer")[:1],
+        "prompt": table.having("prompt")[:1],
+        "failures": table.having("failures"),
+        "metric": table.having("metric")[:1] if table.is_long_form else [],
+    }
+    parts = {
+        key: Meaning(role, "format" if table.columns[key].stated else "name")
+        for role, keys in chosen.items()
+        for key in keys
+    }
+    key, reason = find_id(table, id_key)
+    if run := find_run(table, key):
+        parts[run] = Meaning("run", "format" if table.columns[run].stated else "name")
+    if key and key not in parts:
+        parts[key] = Meaning("id", reason)
+    return parts
+
+
+def _open_keys(table: Table, id_key: str | None) -> list[str]:
+    parts = _parts(table, id_key)
+    named = set(map(table.find, table.reading.options.metrics))
+    return [
+        key
+        for key, column in table.columns.items()
+        if key in named or (key not in parts and column.stated not in (*BOOKKEEPING, "id"))
+    ]
+
+
+class _Values:
+    """What one field holds, over all of its rows in all the arms."""
+
+    def __init__(self, arms: Arms, key: str) -> None:
+        holders = [[table for table in arm if key in table.columns] for arm in arms]
+        self.columns = [table.columns[key] for arm in holders for table in arm]
+        self.column = self.columns[0]
+        self.verdicts: set[str] = set()
+        self.by_arm: list[Floats] = []
+        self.strays = 0
+        """Values that are neither scores nor blank."""
+        self.mostly_scores = False
+        """In at least one arm, so that the other cannot turn a score into a tag by writing text."""
+        for arm in filter(None, holders):
+            parsed = [table.scores(key) for table in arm if _has_scores(table.columns[key])]
+            scores = np.concatenate([np.zeros(0), *(own.values[~np.isnan(own.values)] for own in parsed)])
+            strays = sum(int(own.unreadable.sum()) for own in parsed)
+            strays += sum(table.rows for table in arm if _is_text(table.columns[key]))
+            self.verdicts.update(*(own.verdicts for own in parsed))
+            self.by_arm.append(scores)
+            self.strays += strays
+            self.mostly_scores |= len(scores) >= max(strays, 1)
+        self.any_scores = any(map(len, self.by_arm))
+        self.blank = not (self.any_scores or self.strays)
+        self.pass_fail = self.any_scores and all(((own == 0) | (own == 1)).all() for own in self.by_arm)
+
+    def signs_of_a_failed_judge(self) -> list[float]:
+        """A lone -1 is one, unless it ends a scale of -1 and 1, or of loss, tie and win."""
+        if not any((own < 0).any() for own in self.by_arm):
+            return [FAILED_JUDGE]
+        scores = np.concatenate(self.by_arm)
+        rest = scores[scores != FAILED_JUDGE]
+        is_common = all(10 * (own == FAILED_JUDGE).sum() >= len(own) for own in self.by_arm)
+        ends_a_scale = np.isin(rest, (0, 1)).all() and len(rest) and (is_common or rest.all())
+        return [] if ends_a_scale or (rest < 0).any() else [FAILED_JUDGE]
+
+
+def _has_scores(column: Column) -> bool:
+    if column.cells is None or column.distinct is None:
+        return column.cells is not None
+    return any(not math.isnan(number(value)) for value in column.distinct)
+
+
+def _is_text(column: Column) -> bool:
+    return not _has_scores(column) and (column.cells is None or None in map(to_score, column.distinct or ()))
+
+
+def _with_fallback(hints: dict[str, Any], values: Mapping[str, _Values]) -> dict[str, Any]:
+    """Where no name says score, the first of `value`, `result`, `status` and their like that holds scores is one."""
+    if "score" not in hints.values():
+        alone = not any(hint in ("likely", "unknown") and values[key].mostly_scores for key, hint in hints.items())
+        for key in names.BY_ROLE["fallback"]:
+            if key in hints and (values[key].mostly_scores or (alone and values[key].blank)):
+                return hints | {key: "likely" if alone else "unknown"}
+    return hints
+
+
+def _by_format(values: _Values) -> Meaning:
+    stated: Any = values.column.stated
+    name = values.column.name
+    if stated in ("score", "cost"):
+        return Meaning(stated if values.any_scores or values.blank else _tag_or_text(values), "format", name)
+    if stated not in ("tag", "number"):
+        return Meaning(stated if stated in (*_SETTLED_BY_NAME, "reason") else "text", "format")
+    if values.mostly_scores and names.hint_of(name.rpartition(".")[2]) != "tag":
+        return Meaning("number", "format", name)
+    return Meaning(_tag_or_text(values) if stated == "tag" else "text", "format")
+
+
+def _by_name_and_values(hint: Any, values: _Values) -> Meaning:
+    name = values.column.name
+    metric = names.metric_name(name)
+    if hint in _SETTLED_BY_NAME:
+        return Meaning(hint, "name")
+    if hint == "score" or (hint == "likely" and values.blank):
+        return Meaning("cost" if names.is_cost(name, pass_fail=False) else "score", "name", metric, strict=True)
+    if not values.mostly_scores:
+        if hint in ("reason", "judge", "setting") or names.hint_of(metric) == "reason":
+            return Meaning(hint if hint in ("judge", "setting") else "reason", "name")
+        return Meaning(_tag_or_text(values), "values")
+
+    says_score = hint in ("likely", "unknown")
+    if (
+        len(values.verdicts) == 1
+        and values.pass_fail
+        and "/" not in values.verdicts
+        and (values.strays or not says_score)
+    ):
+        # One word alone may mean something else, as `no` does among languages, or `ok` among statuses.
+        return Meaning("tag" if values.verdicts <= {"no", "n", "y"} else "number", "values", name)
+    are_verdicts = (values.verdicts and values.pass_fail) or ("/" in values.verdicts and hint != "tag")
+    if names.is_cost(name, pass_fail=values.pass_fail) and not are_verdicts:
+        return Meaning("cost", "name", metric)
+    if says_score or hint in ("reason", "judge") or (are_verdicts and hint not in _NEVER_SCORES):
+        return Meaning("score", "name" if hint == "likely" else "values", metric, strict=says_score)
+    if hint in ("tag", "id", "run"):
+        return Meaning("tag", "name")
+    return Meaning("setting" if hint == "setting" else "number", "name", name)
+
+
+def _tag_or_text(values: _Values) -> FieldRole:
+    is_tag = all(column.distinct is not None and TEXT not in column.distinct for column in values.columns)
+    return "tag" if is_tag and not values.blank and values.column.cells is not None else "text"
+
+
+def _with_direction(meaning: Meaning, values: _Values, stated: Mapping[str, Direction]) -> Meaning:
+    if meaning.role == "cost":
+        return meaning._replace(direction="lower", direction_from="name")
+    if meaning.role == "verdict" or meaning.name in stated:
+        return meaning._replace(direction=stated.get(meaning.name, "higher"), direction_from="format")
+    if not values.verdicts.isdisjoint((*PASS_WORDS, *FAIL_WORDS)):
+        # A pass is the better, whatever was checked.
+        return meaning._replace(direction="higher", direction_from="name")
+    direction, source = names.direction_of(meaning.name)
+    return meaning._replace(direction=direction, direction_from=source)
+
+
+def _synonyms(arms: Arms, meanings: Mapping[str, Meaning], values: Mapping[str, _Values]) -> dict[str, Meaning]:
+    """`passed` in one arm is the `score` of the other, if each is that arm's only score and both are pass/fail."""
+    by_arm = defaultdict(set)
+    for place, arm in enumerate(arms):
+        for table in arm:
+            by_arm[place] |= {key for key in table.columns if key in meanings and meanings[key].role == "score"}
+    keys = [key for own in by_arm.values() for key in own]
+    plain = (*names.BY_ROLE["score"], *names.BY_ROLE["fallback"])
+    if {len(own) for own in by_arm.values()} != {1} or not all(key in plain and values[key].pass_fail for key in keys):
+        return {}
+    return {key: meanings[key]._replace(name=meanings[keys[0]].name) for key in keys}
