@@ -1,7 +1,9 @@
 """One arm's results, in arrays: some with an entry per case, some with an entry per attempt."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -147,14 +149,16 @@ class Results:
     files: frozenset[tuple[object, str]] = frozenset()
     """What identifies each file that was read, however it was spelled or linked, with the rows selected from it."""
     numbered: bool = False
-    """The ids count from 0 or 1, so they may be positions, and each case has a content that no other has."""
+    """The ids are small numbers, so they may be positions, and `content` is of the cases' inputs."""
 
-    @property
+    @cached_property
     def stable_ids(self) -> Sequence[str]:
         """The names under which a floor or a history knows these cases, which outlast a reorder."""
-        if self.keys is None and self.numbered and self.content is not None:
-            return list(map(content_key, self.content.tolist()))
-        return self.ids if self.keys is None else self.keys
+        if self.keys is not None or not self.numbered or self.content is None:
+            return self.ids if self.keys is None else self.keys
+        contents = self.content.tolist()
+        uses = Counter(contents)
+        return [content_key(own) if own and uses[own] == 1 else id for id, own in zip(self.ids, contents, strict=True)]
 
 
 def content_key(content: int) -> str:

@@ -99,10 +99,10 @@ def openai_log(samples, system="Answer with a number.", final=True):
     ]
 
 
-def swe_bench_report(resolved, unresolved=(), empty_patch=(), error=()):
+def swe_bench_report(resolved, unresolved=(), empty_patch=(), error=(), infra_failure=()):
     lists = {"resolved": resolved, "unresolved": unresolved, "empty_patch": empty_patch, "error": error}
     lists["submitted"] = [id for ids in lists.values() for id in ids]
     report = {"schema_version": 2, "total_instances": 300, "incomplete_ids": ["acme__app-999"]}
-    for name, ids in lists.items():
+    for name, ids in (*lists.items(), ("infra_failure", infra_failure)):
         report |= {f"{name}_ids": list(ids), f"{name}_instances": len(ids)}
     return report

@@ -116,4 +116,4 @@ def test_columns_beside_the_score():
     results = flipgate.read(write("r.json", [{"id": "a", **row}]))
     gated = {name: each.direction for name, each in results.metrics.items() if each.role == "score"}
     assert gated == {"score": "higher", "hallucinated": "lower", "tone": "higher"}
-    assert "hallucinated, tone" in results.notes[0]
+    assert "scores: tone" in results.notes[0]

@@ -69,7 +69,7 @@ def test_every_shape_of_score():
     results = flipgate.read(EXTRA / "score_shapes.eval")
     assert [value for (value,) in attempts(results, "mixed").values()] == [1, 0.5, 0, 1, 1, 0.5, None, None]
     assert (results.metrics["correct"].values.mean(), results.metrics["tone"].values.mean()) == (0.875, 0.5)
-    assert "counts as 0" in results.notes[0]
+    assert "unscored for 1 value" in results.notes[0]
 
 
 def test_a_scorer_of_labels_is_no_metric_and_clashing_keys_are_told_apart(log):
@@ -142,7 +142,7 @@ def test_judge_and_budget(log):
     log["eval"]["model_roles"] = {"grader": {"model": "acme/judge"}}
     log["plan"]["config"] = {"max_tokens": 256}
     expected = {"judge": ["acme/judge"], "max_tokens": ["256"], "model": ["mockllm/model-a"]}
-    assert flipgate.read(write("log.json", log)).setup == expected
+    assert flipgate.read(write("log.json", log)).setup == expected | {"served_model": ["mockllm"]}
 
 
 def test_logs_with_nothing_to_pair_say_how_to_get_it(log):
@@ -154,7 +154,7 @@ def test_logs_with_nothing_to_pair_say_how_to_get_it(log):
 def test_an_archive_that_unpacks_to_too_much_is_refused():
     bomb = write_zip("bomb.eval", {"header.json": bytes(2 * limits.SMALL_ARCHIVE_BYTES)})
     assert "500 times its size" in str(refusal(bomb))
-    assert "more than 1 GB" in str(refusal(zstandard_zip("big.eval", b"", limits.GB + 1, 0)))
+    assert "limit of 1 GB" in str(refusal(zstandard_zip("big.eval", b"", limits.GB + 1, 0)))
 
 
 def test_a_member_is_never_unpacked_past_the_size_that_it_states():

@@ -102,10 +102,10 @@ def test_pydantic_repeats_and_a_missing_one():
 
 
 def test_swe_bench_outcomes():
-    report = swe_bench_report(["a__b-1"], ["a__b-2"], ["a__c-3"], ["a__c-4"])
+    report = swe_bench_report(["a__b-1"], ["a__b-2"], ["a__c-3"], ["a__c-4", "a__c-5"], infra_failure=["a__c-5"])
     results = flipgate.read(write("report.json", report))
-    assert attempts(results) == {"a__b-1": [1], "a__b-2": [0], "a__c-3": [0], "a__c-4": [None]}
-    assert (results.fields["repo"], flagged(results, "error")) == (["a/b", "a/b", "a/c", "a/c"], ["a__c-4"])
+    assert attempts(results) == {"a__b-1": [1], "a__b-2": [0], "a__c-3": [0], "a__c-4": [0], "a__c-5": [None]}
+    assert (results.fields["repo"], flagged(results, "error")) == (["a/b", "a/b", "a/c", "a/c", "a/c"], ["a__c-5"])
     assert flipgate.read(write("half.json", report | {"submitted_instances": 8})).gaps
     assert "resolved_ids" in refusal(write("totals.json", {"total_instances": 300, "resolved_instances": 9})).fix
 

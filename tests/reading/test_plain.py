@@ -123,7 +123,7 @@ def test_select_keeps_the_rows_with_that_value():
     [
         ('a,"1,200.5"\nb,"1,200"', [1200.5, 1200]),
         ('a,"0,25"\nb,"1,200"', [0.25, 1.2]),
-        ("a,1\u00a0200\nb,−1", [1200, -1]),
+        ("a,1\u00a0200\nb,−2", [1200, -2]),
     ],
 )
 def test_separators_are_settled_by_the_rest_of_the_column(rows, expected):
@@ -156,11 +156,11 @@ def test_many_ids_are_numbered_in_sorted_order(extra, plain):
     assert [distinct[number] for number in index] == names
 
 
-def test_a_plain_file_loads_no_harness_reader():
+def test_a_plain_file_loads_no_library_for_other_formats():
     code = "import sys, flipgate; flipgate.read('r.csv'); print(*sys.modules)"
     write("r.csv", CSV)
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not [name for name in loaded if name.startswith(("flipgate.reading.harnesses", "defusedxml", "backports.z"))]
+    assert not [name for name in loaded if name.startswith(("flipgate.reading.archive", "defusedxml", "backports.z"))]
 
 
 def test_a_field_with_very_many_values_is_kept_only_when_named(monkeypatch):

@@ -111,17 +111,15 @@ def test_metadata_slices_and_answers_are_kept(pattern):
     assert "setup-changed" in codes(report)
 
 
-def test_swe_bench_losses_that_are_errors_block_as_incomplete(shared):
+def test_swe_bench_losses_that_are_errors_are_a_regression(shared):
     baseline, candidate = sorted((shared / "public-files/swe-bench").iterdir())
     before, after = (json.loads(path.read_text()) for path in (baseline, candidate))
     lost = set(before["resolved_ids"]) - set(after["resolved_ids"])
 
     report = flipgate.compare(baseline, candidate)
 
-    assert (report.verdict, codes(report, "block"), report.metrics[0].worse) == ("block", {"incomplete"}, 0)
-    unscored = next(finding for finding in report.findings if finding.code == "unscored")
-    assert len(lost) == 9 and lost <= set(unscored.ids)
-    assert report.candidate.errors == after["error_instances"]
+    assert (report.verdict, codes(report, "block")) == ("block", {"regression"})
+    assert len(lost) == 9 and lost == set(report.metrics[0].worse_ids)
 
 
 @pytest.mark.parametrize(

@@ -117,10 +117,10 @@ def _fresh(loaded: Loaded, like: Results, options: ReadOptions, given: Arm | Non
 
 def _unless_read_alike(given: object, arm: Arm) -> Arm:
     """An arm that was read earlier stays as it is, unless meeting the other arm changed how it is read."""
-    if isinstance(given, Arm) and given.shared_titles == arm.shared_titles:
-        if all(given.roles.of(table) == arm.roles.of(table) for table in arm.loaded.tables):
-            return replace(given, roles=arm.roles)
-    return arm
+    if not isinstance(given, Arm) or given.shared_titles != arm.shared_titles:
+        return arm
+    is_alike = all(given.roles.of(table) == arm.roles.of(table) for table in arm.loaded.tables)
+    return replace(given, roles=arm.roles) if is_alike else arm
 
 
 def _to_arms(arms: Sequence[Loaded], roles: Roles, titles: frozenset[str] = frozenset()) -> list[Arm]:

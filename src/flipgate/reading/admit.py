@@ -39,10 +39,10 @@ def admit(table: Table, content: Content) -> None:
     has_input = any(own.role in ("input", "prompt") for own in meanings.values())
     if not (scores and (id_key or (has_input and not id_field))):
         raise _lacking(table, content, has_id=bool(id_key), has_score=bool(scores))
-    if content.sheet and id_key and (last := label((table.columns[id_key].cells or [""])[-1]) or ""):
-        if last.lower().rstrip(":") in _FOOTERS:
-            fix = "Remove the row; if it is a case, give it another id."
-            raise table.error_at(-1, f"the last row is called {last}, and looks like a sum of the others", fix)
+    last = label((table.columns[id_key].cells or [""])[-1]) if content.sheet and id_key else None
+    if last and last.lower().rstrip(":") in _FOOTERS:
+        fix = "Remove the row; if it is a case, give it another id."
+        raise table.error_at(-1, f"the last row is called {last}, and looks like a sum of the others", fix)
     if table.having("metric"):
         _spread_long_form(table, id_key, scores)
 
@@ -65,7 +65,7 @@ def says_only_that_it_failed(row: dict[str, object]) -> bool:
         elif isinstance(value, bool) and key in ("ok", "success", "failed", "crashed"):
             failed |= value == (key in ("failed", "crashed"))
         elif hint == "error" or key == "traceback":
-            failed |= is_error(value) and not isinstance(value, int | float) or value is True
+            failed |= value is True or (is_error(value) and not isinstance(value, int | float))
         elif hint in ("score", "likely") or key in ("total", "n", "count"):
             has_figures |= bool(to_score(value))
     return failed and not has_figures

@@ -16,7 +16,7 @@ from flipgate.reading.marks import mark
 from flipgate.reading.records import Group
 from flipgate.reading.roles import Roles
 from flipgate.reading.runs import Sets, case_ids, lay_out
-from flipgate.reading.values import combine, counts_up, digest, digests
+from flipgate.reading.values import combine, digest, digests
 from flipgate.results import Hashes, Ints, Marks, Results
 
 _PER_ATTEMPT = ("error", "truncated", "cached", "answer", "outputs", "reasons", "failures", "errors")
@@ -110,7 +110,7 @@ def to_arm(loaded: Loaded, sets: Sets, roles: Roles) -> Arm:
         account=list(dict.fromkeys(use for file in files for use in file.account)),
         gaps=list(dict.fromkeys(loaded.gaps)),
         notes=list(dict.fromkeys(notes)),
-        numbered=basis.startswith("input") and _are_distinct(content) and counts_up(ids),
+        numbered=basis.startswith("input") and _are_small_numbers(ids),
         files=frozenset(loaded.files),
         loaded=loaded,
         roles=roles,
@@ -154,5 +154,6 @@ def _marks(columns: dict[str, Any], order: Ints) -> Marks | None:
     return Marks(**zeros | known) if known or "answer" in columns else None
 
 
-def _are_distinct(content: Hashes | None) -> bool:
-    return content is not None and bool(content.all() and np.diff(np.sort(content)).all())
+def _are_small_numbers(ids: list[str]) -> bool:
+    """As positions are, also when some cases are missing."""
+    return all(id.isdecimal() and len(id) < 10 and int(id) <= 2 * len(ids) for id in ids)

@@ -102,6 +102,8 @@ def _add_flags(attempts: Attempts, by_role: dict[str, list[Column]]) -> None:
         "truncated": _flags(by_role["truncated"], lambda cell: to_score(cell) == 1 or _word(cell) in _LENGTH_STOPS),
         "cached": _flags(by_role["cached"], lambda cell: to_score(cell) == 1),
     }
+    if table.states_ids:
+        flags["error"].append(np.zeros(table.rows, np.bool_))
     attempts.columns |= {name: np.logical_or.reduce(own) for name, own in flags.items() if own}
 
 

@@ -3,6 +3,7 @@
 import filecmp
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,19 +63,28 @@ def file_in_several(sources: Sequence[Files]) -> str | None:
 
 def _without_copies(found: Sequence[Found], notes: list[str]) -> list[Found]:
     """A copy of a file is no repeat: it would count the same evidence twice."""
-    by_size: dict[int, list[str]] = defaultdict(list)
-    copies = []
+    by_size: dict[int, list[Path]] = defaultdict(list)
+    originals: dict[Found, Path] = {}
     for file in found:
-        if len(found) > 1 and Path(file.path).is_file():
-            alike = by_size[Path(file.path).stat().st_size]
-            # Where the task is only in the file's name, equal bytes may be of different cases.
-            if any(filecmp.cmp(file.path, other, shallow=False) for other in alike) and "samples_" not in file.path:
-                copies.append(file)
+        if len(found) > 1 and (path := Path(file.path)).is_file():
+            alike = by_size[path.stat().st_size]
+            if same := [other for other in alike if _same_bytes(path, other)]:
+                originals[file] = same[0]
             else:
-                alike.append(file.path)
+                alike.append(path)
+    # A steady shard may well repeat itself, in the folder of a run whose other files differ.
+    runs = {Path(file.path).parent for file in found if file not in originals}
+    copies = [file for file, original in originals.items() if Path(file.path).parent not in runs - {original.parent}]
     if copies:
         notes.append(f"Passed over, as byte-for-byte copies: {some([encodable(file.path) for file in copies])}.")
     return [file for file in found if file not in copies]
+
+
+def _same_bytes(one: Path, other: Path) -> bool:
+    """A file that cannot be opened is reported when it is read."""
+    with suppress(OSError):
+        return filecmp.cmp(one, other, shallow=False)
+    return False
 
 
 def _read_files(name: str, found: Sequence[Found], reading: Reading, loaded: Loaded) -> list[Table]:

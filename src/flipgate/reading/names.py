@@ -58,8 +58,9 @@ _SETTING_OBJECTS = ("config", "settings", "params", "parameters", "options", "ar
 
 _EXACT = {name: hint for hint, listed in BY_ROLE.items() for name in listed}
 _PLAIN_WORDS = set(
-    _list("""passed pass correct correctness success resolved acc accuracy match em f1 precision recall bleu rouge reward
-    similarity faithfulness relevance relevancy helpfulness groundedness coherence fluency quality ok valid""")
+    _list("""passed pass correct correctness success resolved acc accuracy match em f1 precision recall bleu rouge
+    reward similarity faithfulness relevance relevancy helpfulness groundedness coherence fluency quality ok
+    valid""")
 )
 _SCORE_WORDS = _PLAIN_WORDS - {"ok", "valid"} | {"score", "rating"}
 _EMPTY_WORDS = {*BY_ROLE["fallback"], *_list("score rating judge llm mean average overall final total is")}

@@ -205,7 +205,7 @@ def _without_gaps(names: list[str], run: Ints, case: Ints) -> tuple[list[str], I
 
 
 def case_ids(files: Sequence[Attempts], layout: Layout, first: Ints) -> list[str]:
-    """The ids at these rows. Positions are not unique where shards each start at 1: add the file's name, or a number."""
+    """The ids at these rows. Where shards each count from 1, a position gets its file's name, or else a number."""
     rows = layout.rows
     if "keys" not in rows.columns:
         return take(rows.ids, first) if "groups" in rows.columns else layout.names  # type: ignore[no-any-return]

@@ -10,7 +10,7 @@ from msgspec import Struct
 from flipgate import phrases
 from flipgate.policy import Policy
 from flipgate.render.text import printable
-from flipgate.results import Direction, Floats, Results, Role, Scores, flagged
+from flipgate.results import Direction, FieldRole, Floats, Reason, Results, Role, Scores, flagged
 
 SAMPLE = 5
 
@@ -30,6 +30,15 @@ class ShownMetric(Struct, frozen=True, kw_only=True):
     """Cases with a scored attempt."""
     unscored: int
     """Attempts."""
+    direction_from: Literal["config", "format", "name", "guess"] = "format"
+
+
+class ShownRole(Struct, frozen=True, kw_only=True):
+    """What one field of the files was read as, and what decided that."""
+
+    name: str
+    role: FieldRole
+    reason: Reason
 
 
 class ShownField(Struct, frozen=True, kw_only=True):
@@ -60,6 +69,8 @@ class Description(Struct, frozen=True, kw_only=True):
     setup: dict[str, list[str]]
     gaps: list[str]
     notes: list[str]
+    account: list[ShownRole] = []
+    """Every field of the files."""
 
 
 def describe(results: Results, policy: Policy) -> Description:
@@ -81,6 +92,7 @@ def describe(results: Results, policy: Policy) -> Description:
         setup={setting: list(values) for setting, values in results.setup.items()},
         gaps=list(results.gaps),
         notes=[*results.notes, *filter(None, (_difference(metric, results) for metric in metrics))],
+        account=[ShownRole(name=use.name, role=use.role, reason=use.reason) for use in results.account],
     )
 
 
@@ -107,6 +119,7 @@ def _metric(results: Results, name: str, scores: Scores, policy: Policy) -> Show
         role=scores.role,
         cases=int(np.count_nonzero(attempts)),
         unscored=int((scores.applies & ~scored).sum()),
+        direction_from="config" if settings.direction else scores.direction_from,
     )
 
 
@@ -150,7 +163,13 @@ def render_show(description: Description) -> str:
         *(("Fields" if field is d.fields[0] else "", _field_text(field)) for field in d.fields),
     ]
     remarks = [*(f"Incomplete: {gap}" for gap in d.gaps), *(f"Note: {note}" for note in d.notes)]
-    blocks = [[printable(d.source), *_table(facts)], _table(_metric_rows(d.metrics)), list(map(printable, remarks))]
+    account = [(phrases.clip(use.name, 50), use.role.replace("_", " "), use.reason) for use in d.account]
+    blocks = [
+        [printable(d.source), *_table(facts)],
+        _table(_metric_rows(d.metrics)),
+        _table([("Field", "Role", "Decided by"), *account]) if account else [],
+        list(map(printable, remarks)),
+    ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
@@ -168,7 +187,8 @@ def _metric_rows(metrics: Sequence[ShownMetric]) -> list[tuple[str, ...]]:
     for m in metrics:
         mean = figure(m.mean) + ("" if m.pass_rate is None else f" ({m.pass_rate:.1%} pass)")
         counts = (phrases.number(m.cases), phrases.number(m.unscored))
-        rows.append((phrases.clip(m.name, 50), mean, figure(m.stated), *counts, m.kind, m.direction, m.role))
+        better = f"{m.direction} (a guess)" if m.direction_from == "guess" else m.direction
+        rows.append((phrases.clip(m.name, 50), mean, figure(m.stated), *counts, m.kind, better, m.role))
     return rows
 
 

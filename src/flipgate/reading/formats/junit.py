@@ -82,7 +82,7 @@ def _elements(content: Content) -> Iterator[tuple["Element", list["Element"]]]:
         raise file.error("the XML declares entities, which flipgate refuses", fix) from error
     except ParseError as error:
         fix = "If it was cut short, let the tests finish and write it again."
-        raise file.error(f"invalid XML: {error.msg.partition(':')[0]}", fix, error.position[0]) from error
+        raise file.error(f"invalid XML: {str(error).partition(':')[0]}", fix, error.position[0]) from error
 
 
 class _Report:

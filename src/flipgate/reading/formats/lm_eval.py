@@ -119,8 +119,8 @@ class _Samples:
         metrics = sample.metrics
         if metrics is None:
             metrics = [key for key in raw if key not in (*_NOT_METRICS, *_Row.__struct_fields__)]
-        for metric in filter(raw.__contains__, metrics):
-            if (score := _score(metric, raw.pop(metric))) is None:
+        for metric, value in {metric: raw.pop(metric) for metric in metrics if metric in raw}.items():
+            if (score := _score(metric, value)) is None:
                 self.unreadable.add(metric)
                 continue
             cells = self.scores[metric, sample.filter]
@@ -157,7 +157,7 @@ class _Samples:
         facts, size = self.facts, len(self.rows)
         self.rows.clear()
         # An id inside the documents beats their position, if each has one of its own.
-        if len(ids := list(filter(None, self.own_ids))) == size == len(set(ids)):
+        if len(ids := [id for id in self.own_ids if id]) == size == len(set(ids)):
             facts.revised += [Cells("id", ids, "id"), Cells("positional", [counts_up(ids)] * size, "positional")]
         results = self.totals.results.get(self.task, {})
         facts.order = list(results)

@@ -1,0 +1,105 @@
+"""Findings on what was guessed about the files, so that a wrong guess is never a silent pass."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import json
+
+from flipgate.gate.checks.conditions import SETUP_CHANGED
+from flipgate.gate.checks.kind import Kind
+from flipgate.gate.comparison import Comparison
+from flipgate.gate.measurement import Measurement
+from flipgate.gate.pairing import ABSENT
+from flipgate.phrases import clip, number, some
+from flipgate.report import Finding
+from flipgate.results import Floats, Results, Scores
+from flipgate.stats.permutation import mcnemar_p, sign_flip_p
+
+DIRECTION_ASSUMED = Kind(
+    "direction-assumed",
+    "warn",
+    reason="a metric moved, and which way is better is only a guess",
+    remedy="Set the metric's `direction` in the config.",
+)
+UNGATED_MOVED = Kind(
+    "ungated-moved",
+    "note",
+    reason="a field that is not gated moved",
+    remedy="If it should be gated, list it under `metrics` in the config.",
+)
+
+_CLEAR_P = 0.01
+_CLEAR_SHARE = {"verdict": 0.01, "score": 0.01, "number": 0.05, "cost": 0.25}
+"""Of the mean. Time and cost drift from run to run, on all cases at once."""
+_EACH_ALONE = 5
+
+
+class _Move(NamedTuple):
+    name: str
+    before: float
+    after: float
+
+
+def find(measured: Measurement) -> Iterator[Finding]:
+    yield from _assumed_directions(measured)
+    moves = _ungated_moves(measured.comparison)
+    for name, before, after in moves[:_EACH_ALONE]:
+        message = f"{clip(name)} is not gated, and its mean went from {number(before)} to {number(after)}."
+        yield UNGATED_MOVED.finding(message, metric=name)
+    if rest := [move.name for move in moves[_EACH_ALONE:]]:
+        yield UNGATED_MOVED.finding(f"These are not gated either, and clearly moved: {some(rest, len(rest))}.")
+    for arm, results in (("baseline", measured.comparison.baseline), ("candidate", measured.comparison.candidate)):
+        if len(results.commits) > 1:
+            yield SETUP_CHANGED.finding(
+                f"The {arm}'s files were made at different commits: {some(results.commits)}.",
+                reason="one arm's files were made at different commits",
+                remedy="Empty the folder of results before each run, so that no older file is left in it.",
+            )
+
+
+def _assumed_directions(measured: Measurement) -> Iterator[Finding]:
+    """If the guess is wrong, such a gain is a regression."""
+    comparison = measured.comparison
+    for gain in measured.gains:
+        name, better = gain.evidence.metric.name, gain.evidence.metric.scale.direction
+        is_guess = comparison.baseline.metrics[name].direction_from == "guess"
+        if is_guess and comparison.policy.for_metric(name).direction is None:
+            moved, other = ("rose", "lower") if better == "higher" else ("fell", "higher")
+            line = f"metrics: {{{json.encode(name).decode()}: {{direction: {better}}}}}"
+            message = (
+                f"{clip(name)} clearly {moved}, and nothing says whether {better} is better. If {other} is, this is a "
+                f"regression. This line in the config settles it: {line}"
+            )
+            yield DIRECTION_ASSUMED.finding(message, metric=name)
+
+
+def _ungated_moves(comparison: Comparison) -> list[_Move]:
+    """The scores first, and then the costs and other numbers."""
+    baseline, candidate, pairing = comparison.baseline, comparison.candidate, comparison.pairing
+    ours, theirs = ({**arm.numbers, **arm.metrics} for arm in (baseline, candidate))
+    names = [name for name in dict.fromkeys([*baseline.metrics, *ours]) if not comparison.is_gated.get(name)]
+    suspects = []
+    for name in filter(theirs.__contains__, names):
+        before, after = _case_means(baseline, ours[name]), _case_means(candidate, theirs[name])[pairing.partner]
+        paired = (pairing.partner != ABSENT) & ~pairing.changed & ~np.isnan(before) & ~np.isnan(after)
+        if (differences := (after - before)[paired]).any():
+            move = _Move(name, float(before[paired].mean()), float(after[paired].mean()))
+            share = _CLEAR_SHARE[ours[name].role if name in baseline.metrics else "number"]
+            if abs(move.after - move.before) > share * min(abs(move.before), abs(move.after)):
+                suspects.append((move, differences))
+    return [move for move, differences in suspects if _p_value(differences) * len(suspects) <= _CLEAR_P]
+
+
+def _case_means(results: Results, scores: Scores) -> Floats:
+    scored = ~np.isnan(scores.values)
+    counts = np.bincount(results.case[scored], minlength=len(results.ids))
+    sums = np.bincount(results.case[scored], scores.values[scored], minlength=len(results.ids))
+    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
+
+
+def _p_value(differences: Floats) -> float:
+    """In the direction of the mean's move: by how many cases went that way, or else by how far they went."""
+    along = differences * np.sign(differences.sum()) / np.abs(differences).max()
+    by_count = mcnemar_p(int((along > 0).sum()), int((along < 0).sum()))
+    return by_count if by_count < _CLEAR_P**2 else min(by_count, sign_flip_p(along))
