@@ -20,11 +20,11 @@ from flipgate.settings import load_policy
 @options.id_field
 @options.select
 def show(results: str, json: str | None, config: str | None, **settings: Any) -> None:
-    """Show how results were read: format, ids, cases, runs, metrics and errors."""
+    """Show how results were read: format, ids, cases, runs, metrics, errors, and each field's role."""
     from flipgate.render.show import describe, render_show
 
-    outputs = Outputs({"--json": json}, inputs=[results, config])
     policy = load_policy(config)
+    outputs = Outputs({"--json": json}, inputs=[results, config], policy=policy)
     every_field = replace(policy, slice_by=[], cluster_by=None)
     description = describe(api.read(results, config=every_field, progress=True, **settings), policy)
     if json:
