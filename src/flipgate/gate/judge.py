@@ -11,7 +11,7 @@ from flipgate.floor import Floor
 from flipgate.fresh import Rounds, RoundsSummary
 from flipgate.gate import describe, round_report, rule
 from flipgate.gate.checks import creep, missing
-from flipgate.gate.checks.fresh import ignored, unusable
+from flipgate.gate.checks.rechecks import ignored, unusable
 from flipgate.gate.explain import explain
 from flipgate.gate.history.course import trend_of
 from flipgate.gate.history.strips import with_strips

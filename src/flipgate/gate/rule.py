@@ -12,7 +12,17 @@ from msgspec.structs import replace
 from flipgate.context import Context
 from flipgate.fresh import Outcome
 from flipgate.gate import recheck, what_if
-from flipgate.gate.checks import behaviour, changes, conditions, critical, errors, fresh, missing, power, pull_request
+from flipgate.gate.checks import (
+    behaviour,
+    blind_spots,
+    changes,
+    conditions,
+    critical,
+    missing,
+    pull_request,
+    rechecks,
+    unscored,
+)
 from flipgate.gate.evidence import Evidence, Tested, significant
 from flipgate.gate.measurement import Measurement
 from flipgate.policy import Code, Level, Policy
@@ -34,7 +44,7 @@ def first_look(measured: Measurement) -> list[Finding]:
         *_what_could_hide_a_drop(measured),
         *missing.find(measured),
         *critical.find(measured),
-        *errors.more_errors(measured),
+        *unscored.more_errors(measured),
         *changes.broken_cases(measured),
         *changes.improvements(measured),
         *behaviour.find(measured),
@@ -84,12 +94,11 @@ def _drops(measured: Measurement) -> Iterator[Finding]:
 def _what_could_hide_a_drop(measured: Measurement) -> Iterator[Finding]:
     yield from _errors(measured)
     yield from _removed_and_changed_cases(measured)
-    # Repeats may vary by case on purpose, so absent rows are mentioned only here.
-    for hidden in _hidden_regressions(measured, what_if.absent_rows_fail)[:1]:
-        yield errors.absent_rows(measured, hidden)
-    for hidden in _hidden_regressions(measured, what_if.broken_run_left_out)[:1]:
-        yield power.hidden_by_broken_run(hidden)
-    for hidden in _hidden_regressions(measured, what_if.wild_cases_left_out)[:1]:
+    yield from blind_spots.broken_run(measured, _hidden_regression(measured, what_if.broken_run_left_out))
+    # Repeats may vary by case on purpose, and some scores are wild by nature, so these are mentioned only here.
+    if hidden := _hidden_regression(measured, what_if.absent_rows_fail):
+        yield unscored.absent_rows(measured, hidden)
+    if hidden := _hidden_regression(measured, what_if.wild_cases_left_out):
         yield changes.hidden_by_wild_scores(measured, hidden)
 
 
@@ -99,8 +108,8 @@ def _errors(measured: Measurement) -> Iterator[Finding]:
     too_few = {finding.metric for finding in missing.too_few_scores(measured)}
     blocking = [each for each in hidden if each.metric.name not in too_few and _errs_more(measured, each.metric.name)]
     if blocking:
-        yield errors.hiding_a_regression(measured, blocking[0])
-    yield from errors.unscored(measured, hidden[0] if hidden else None, said=bool(blocking or too_few))
+        yield unscored.hiding_a_regression(measured, blocking[0])
+    yield from unscored.find(measured, hidden[0] if hidden else None, said=bool(blocking or too_few))
 
 
 def _errs_more(measured: Measurement, metric: str) -> bool:
@@ -115,10 +124,14 @@ def _removed_and_changed_cases(measured: Measurement) -> Iterator[Finding]:
     """They warn, and block if they could hide a regression, alone or together with errors."""
     if not (measured.census.removed.any() or measured.census.changed.any()):
         return
-    hidden = _hidden_regressions(measured, what_if.removed_cases_fail)
-    if not hidden and not _hidden_regressions(measured, what_if.errors_fail_in_both_arms):
-        hidden = _hidden_regressions(measured, what_if.removed_cases_fail, what_if.errors_fail_in_both_arms)
-    yield from missing.removed_and_changed(measured, hidden[0] if hidden else None)
+    hidden = _hidden_regression(measured, what_if.removed_cases_fail)
+    if not hidden and not _hidden_regression(measured, what_if.errors_fail_in_both_arms):
+        hidden = _hidden_regression(measured, what_if.removed_cases_fail, what_if.errors_fail_in_both_arms)
+    yield from missing.removed_and_changed(measured, hidden)
+
+
+def _hidden_regression(measured: Measurement, *assumptions: what_if.Assumption) -> Evidence | None:
+    return next(iter(_hidden_regressions(measured, *assumptions)), None)
 
 
 def _hidden_regressions(measured: Measurement, *assumptions: what_if.Assumption) -> list[Evidence]:
@@ -169,25 +182,25 @@ def after_recheck(first: Sequence[Finding], retests: recheck.Retests) -> SecondL
         outcome, name = recheck_outcome(retest), retest.first.metric.name
         doubts = [each for each in first if (each.code, each.metric, each.slice) == ("possible-regression", name, None)]
         if outcome == "confirmed":
-            findings.append(fresh.confirmed(retest))
+            findings.append(rechecks.confirmed(retest))
             replaces += doubts
-        elif _baseline_moved(retest):
-            findings.append(fresh.baseline_moved(retest))
+        elif baseline_has_moved(retest):
+            findings.append(rechecks.baseline_moved(retest))
         elif outcome == "cleared" and doubts:
-            findings.append(fresh.cleared(retest))
+            findings.append(rechecks.cleared(retest))
             replaces += doubts
         if retest.lacking.any():
             worst = retest.at_worst()
             hides = outcome != "confirmed" and _confirms(retest.first, worst, worst.p_value)
-            findings.append(fresh.lacking_scores(retest, could_hide_drop=hides))
-    return SecondLook([*findings, *fresh.other_setups(retests)], replaces)
+            findings.append(rechecks.lacking_scores(retest, could_hide_drop=hides))
+    return SecondLook([*findings, *rechecks.other_setups(retests)], replaces)
 
 
 def recheck_outcome(retest: recheck.Retest) -> Outcome:
     policy = retest.first.comparison.policy
     if _confirms(retest.first, retest.fresh, retest.p_adjusted):
         return "confirmed"
-    if significant(retest.p_adjusted, max(policy.alpha, policy.warn_alpha)) or _baseline_moved(retest):
+    if significant(retest.p_adjusted, max(policy.alpha, policy.warn_alpha)) or baseline_has_moved(retest):
         return "undecided"
     return "cleared"
 
@@ -198,7 +211,7 @@ def _confirms(first: Evidence, again: Evidence, p_adjusted: float) -> bool:
     return large and significant(p_adjusted, first.comparison.policy.alpha)
 
 
-def _baseline_moved(retest: recheck.Retest) -> bool:
+def baseline_has_moved(retest: recheck.Retest) -> bool:
     """The fresh baseline is as bad as the candidate was, or clearly worse than the candidate is."""
     policy, again = retest.first.comparison.policy, retest.fresh
     return (
@@ -220,7 +233,7 @@ def decide(
     regressed = {each.metric for each in findings if each.code in ("regression", "slice-regression")}
     findings = [each for each in findings if not (each.code == "behaviour-shift" and each.metric in regressed)]
     if not blocks(findings):
-        findings += at_levels(power.find(measured, {**measured.detectable, **second.detectable}), policy)
+        findings += at_levels(blind_spots.find(measured, {**measured.detectable, **second.detectable}), policy)
     return settle(findings, policy, context)
 
 

@@ -82,8 +82,8 @@ def single_case_p(baseline: Samples, candidate: Samples) -> Floats:
     high, p_values = high_before + high_after, np.zeros(len(attempts))
     for dealt in range(int(high_after.max(initial=0)) + 1):
         cases = np.flatnonzero((dealt <= high_after) & (high - dealt <= baseline.counts))
-        ways = _log_choose(candidate.counts[cases], dealt) + _log_choose(baseline.counts[cases], high[cases] - dealt)
-        p_values[cases] += np.exp(ways - _log_choose(attempts[cases], high[cases]))
+        ways = log_choose(candidate.counts[cases], dealt) + log_choose(baseline.counts[cases], high[cases] - dealt)
+        p_values[cases] += np.exp(ways - log_choose(attempts[cases], high[cases]))
     return np.minimum(p_values, 1)
 
 
@@ -101,7 +101,7 @@ def mcnemar_p(worse: int, better: int) -> float:
 
 def smallest_p(in_baseline: Ints, in_candidate: Ints) -> float:
     """The least that `permutation_p` can be for cases with these numbers of attempts."""
-    return math.exp(-total(_log_choose(in_baseline + in_candidate, in_candidate)))
+    return math.exp(-total(log_choose(in_baseline + in_candidate, in_candidate)))
 
 
 def holm(p_values: list[float]) -> list[float]:
@@ -113,7 +113,7 @@ def holm(p_values: list[float]) -> list[float]:
     return adjusted
 
 
-def _log_choose(n: Ints, k: Ints | int) -> Floats:
+def log_choose(n: Ints | int, k: Ints | int) -> Floats:
     return np.asarray(special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1))
 
 
@@ -134,9 +134,9 @@ def _hypergeometric_terms(baseline: Samples, candidate: Samples, tolerance: floa
     fewest, most = np.maximum(passes - in_baseline, 0), np.minimum(passes, in_candidate)
     wanted = fewest + np.arange((most - fewest).max() + 1)
     dealt = np.minimum(wanted, most)
-    ways = _log_choose(in_candidate, dealt) + _log_choose(in_baseline, passes - dealt)
+    ways = log_choose(in_candidate, dealt) + log_choose(in_baseline, passes - dealt)
     # The lower bound keeps an outcome that is too rare for a float from looking impossible.
-    chances = np.exp(np.maximum(ways - _log_choose(in_baseline + in_candidate, passes), -700)) * (wanted <= most)
+    chances = np.exp(np.maximum(ways - log_choose(in_baseline + in_candidate, passes), -700)) * (wanted <= most)
     drops = beyond((passes - dealt) / in_baseline - dealt / in_candidate, tolerance)
     return Terms(weight * drops, chances, copies)
 

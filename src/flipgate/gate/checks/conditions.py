@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from flipgate.gate.attempts import left_out_as_replays
-from flipgate.gate.case_noise import StoredNoise
 from flipgate.gate.checks.kind import Kind
-from flipgate.gate.checks.words import Setup, setting
+from flipgate.gate.checks.words import setting
 from flipgate.gate.comparison import Comparison
 from flipgate.gate.measurement import Measurement
-from flipgate.gate.setups import differing, floor_setup
+from flipgate.gate.setups import Setup, differing, floor_setup
 from flipgate.phrases import clip, count, some
 from flipgate.report import Finding
 from flipgate.results import flagged
@@ -74,15 +73,13 @@ def _staleness(comparison: Comparison) -> Iterator[str]:
     if age > allowed:
         yield f"The floor is {count(age, 'day')} old, and floor_max_age_days is {allowed}."
     yield from _differences(floor_setup(floor), comparison.baseline.setup, "floor", "baseline")
-    comparable: list[StoredNoise] = []
     for metric in comparison.gated:
         if metric.stored is None:
             yield f"The floor has nothing on {clip(metric.name)}."
         elif metric.stored.on_larger_scale:
             yield f"The floor's scores on {clip(metric.name)} are on a larger scale than these."
-        else:
-            comparable.append(metric.stored)
-    least = min(comparable, key=lambda stored: stored.share_known, default=None)
+    stored = [metric.stored for metric in comparison.gated if metric.stored]
+    least = min(stored, key=lambda each: each.share_known, default=None)
     if least and least.share_known < _STALE_UNDER - 1e-9:
         yield f"The floor knows {least.known:,} of the baseline's {count(least.cases, 'case')}."
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from flipgate.gate.checks.errors import MORE_ERRORS, UNSCORED
 from flipgate.gate.checks.kind import Kind
 from flipgate.gate.checks.missing import CASES_REMOVED, INCOMPLETE
+from flipgate.gate.checks.unscored import MORE_ERRORS, UNSCORED
 from flipgate.gate.comparison import Comparison, PairedMetric
 from flipgate.gate.error_rates import scored_or_not
 from flipgate.gate.evidence import significant

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from flipgate.gate.checks.changes import POSSIBLE_REGRESSION, REGRESSION, SLICE_REGRESSION
 from flipgate.gate.checks.critical import CRITICAL_FAILED
-from flipgate.gate.checks.fresh import BASELINE_MOVED
 from flipgate.gate.checks.kind import Kind
+from flipgate.gate.checks.rechecks import BASELINE_MOVED
 from flipgate.gate.checks.words import moves, per_case, place, subject
 from flipgate.gate.round_log import RoundLog
 from flipgate.gate.round_suspects import FreshScores, Suspect, gravity

@@ -1,14 +1,11 @@
 """Evidence in words, for the messages of findings."""
 
-from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from flipgate.gate.evidence import Evidence
 from flipgate.phrases import amount, clip, count
 
 _SETTINGS = {"max_tokens": "answer budget", "served_model": "served model"}
-
-Setup = Mapping[str, Sequence[str]]
 
 
 class Place(TypedDict):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from flipgate.gate.checks.changes import POSSIBLE_REGRESSION, REGRESSION
 from flipgate.gate.checks.conditions import SETUP_CHANGED
-from flipgate.gate.checks.errors import UNSCORED
 from flipgate.gate.checks.kind import Kind
 from flipgate.gate.checks.missing import INCOMPLETE
+from flipgate.gate.checks.unscored import UNSCORED
 from flipgate.gate.checks.words import moves, place, setting, subject
 from flipgate.gate.recheck import Retest, Retests
 from flipgate.phrases import clip, count, p_is, some

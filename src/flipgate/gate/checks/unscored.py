@@ -32,7 +32,7 @@ def hiding_a_regression(measured: Measurement, hidden: Evidence) -> Finding:
     return INCOMPLETE.finding(message, metric=metric.name, ids=ids)
 
 
-def unscored(measured: Measurement, hidden: Evidence | None, *, said: bool) -> Iterator[Finding]:
+def find(measured: Measurement, hidden: Evidence | None, *, said: bool) -> Iterator[Finding]:
     """It warns if the candidate's errors could hide a regression, which another finding may have `said` already."""
     comparison = measured.comparison
     metrics = [each for each in comparison.metrics if each.baseline.unscored.any() or each.candidate.unscored.any()]

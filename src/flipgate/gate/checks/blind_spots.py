@@ -24,35 +24,35 @@ UNDERPOWERED = Kind(
 )
 
 UNDERPOWERED_OVER = 0.2
-_REPLACE_THE_RUN = "Run the baseline again, or leave its broken run out."
 
 
 def find(measured: Measurement, detectable: Mapping[str, float | None]) -> Iterator[Finding]:
     for evidence in (tested.evidence for tested in measured.gated):
-        name = evidence.metric.name
-        if finding := _misplaced_mark(evidence) or _broken_run(evidence) or _blind(evidence, detectable[name]):
+        if finding := _misplaced_mark(evidence) or _blind(evidence, detectable[evidence.metric.name]):
             yield finding
 
 
-def hidden_by_broken_run(hidden: Evidence) -> Finding:
-    message = f"{_name_broken_run(hidden)} If it were left out, {would_regress(hidden)}"
-    reason = "a broken run of the baseline hides a regression"
-    remedy = "Fix the cases that got worse, and run the baseline again."
-    return INCOMPLETE.finding(message, metric=hidden.metric.name, reason=reason, remedy=remedy)
-
-
-def _broken_run(evidence: Evidence) -> Finding | None:
-    if evidence.metric.broken_run is None:
-        return None
-    message = f"{_name_broken_run(evidence)} It drags the baseline down, which makes the candidate look better."
-    reason = "a run of the baseline looks broken"
-    return UNDERPOWERED.finding(message, reason=reason, remedy=_REPLACE_THE_RUN, **place(evidence))
-
-
-def _name_broken_run(evidence: Evidence) -> str:
-    assert evidence.metric.broken_run is not None
-    run = evidence.comparison.baseline.runs[evidence.metric.broken_run]
-    return f"The baseline's run {clip(run)} stands out on {clip(evidence.metric.name)}: it is far below the others."
+def broken_run(measured: Measurement, hidden: Evidence | None) -> Iterator[Finding]:
+    """A run that drags the baseline down. It blocks if there is a regression that it has `hidden`."""
+    comparison = measured.comparison
+    metric = hidden.metric if hidden else next((each for each in comparison.gated if each.broken_run is not None), None)
+    if metric and metric.broken_run is not None:
+        name, run = metric.name, comparison.baseline.runs[metric.broken_run]
+        message = f"The baseline's run {clip(run)} stands out on {clip(name)}: it is far below the others."
+        if hidden:
+            yield INCOMPLETE.finding(
+                f"{message} If it were left out, {would_regress(hidden)}",
+                metric=name,
+                reason="a broken run of the baseline hides a regression",
+                remedy="Fix the cases that got worse, and run the baseline again.",
+            )
+        else:
+            yield UNDERPOWERED.finding(
+                f"{message} It does not count toward the noise, but it makes the candidate look better.",
+                metric=name,
+                reason="a run of the baseline looks broken",
+                remedy="Run the baseline again, or leave its broken run out.",
+            )
 
 
 def _misplaced_mark(evidence: Evidence) -> Finding | None:
