@@ -144,11 +144,13 @@ def _is_on_larger_scale(in_floor: Floats, in_baseline: Floats) -> bool:
 
 
 def _rows_in(names: list[str], baseline: Results) -> Ints:
-    """The floor's row for each baseline case. A floor whose runs came in different orders names cases by content."""
+    """The floor's row for each baseline case. Where ids may be positions, a floor has them or else their content."""
     rows = find(baseline.stable_ids, names)
-    if baseline.content is None or (rows != ABSENT).any():
+    if baseline.content is None or (rows != ABSENT).all():
         return rows
-    return find(list(map(content_key, baseline.content.tolist())), names)
+    by_content = find(list(map(content_key, baseline.content.tolist())), names)
+    by_id = find(baseline.ids, names) if baseline.numbered else rows
+    return max(rows, by_content, by_id, key=lambda found: int((found != ABSENT).sum()))
 
 
 def _laid_over(source: Source, spread: Spread, scale: Scale, rows: Ints) -> CaseNoise:

@@ -18,6 +18,7 @@ from flipgate.gate.checks import (
     changes,
     conditions,
     critical,
+    guesses,
     missing,
     pull_request,
     rechecks,
@@ -49,6 +50,7 @@ def first_look(measured: Measurement) -> list[Finding]:
         *changes.improvements(measured),
         *behaviour.find(measured),
         *conditions.find(measured),
+        *guesses.find(measured),
     ]
     return at_levels(findings, measured.comparison.policy)
 
