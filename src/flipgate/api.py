@@ -126,10 +126,6 @@ def compare(
             read_fresh(recheck_baseline, before, replace(settings.baseline, text=False, fields=())),
             read_fresh(recheck_candidate, after, replace(settings.candidate, text=False, fields=())),
         )
-        same_files = isinstance(recheck_baseline, str) and recheck_baseline == recheck_candidate
-        if same_files and settings.baseline.select == settings.candidate.select:
-            fix = "Give the baseline's fresh runs for one, and the candidate's for the other."
-            raise ConfigError("both arms of the recheck are the same results", fix=fix, path=fresh[0].source)
     return _judge(before, after, settings, context, fresh=fresh)
 
 

@@ -100,8 +100,29 @@ def test_a_recheck_of_another_model_warns():
     assert levels(rechecked(fresh(steady(), setup={"model": ["old"]}), candidate=candidate))["setup-changed"] == "warn"
 
 
-def test_a_folder_that_holds_the_first_run_is_incomplete():
-    assert levels(rechecked(fresh(steady()), candidate=arm(SUSPECT, source="fresh/1.jsonl")))["incomplete"] == "block"
+@pytest.fixture
+def recheck(cli, tmp_path):
+    """The first runs are in `first/`. `again/` has a fresh run of each arm, in which nothing is broken."""
+    for folder, candidate in ("first", SUSPECT), ("again", [*steady()[:-2], 1, 0]):
+        (tmp_path / folder).mkdir()
+        write(tmp_path / folder / "b.jsonl", steady())
+        write(tmp_path / folder / "c.jsonl", candidate)
+    (tmp_path / "symbolic.jsonl").symlink_to("again/b.jsonl")
+    (tmp_path / "hard.jsonl").hardlink_to(tmp_path / "again/b.jsonl")
+    first = "compare", "first/b.jsonl", "first/c.jsonl"
+    return lambda before, after: cli(*first, "--recheck-baseline", before, "--recheck-candidate", after)
+
+
+@pytest.mark.parametrize("spelling", ["./again/b.jsonl", "again/b*", "again", "symbolic.jsonl", "hard.jsonl"])
+def test_one_file_cannot_be_both_fresh_arms_however_it_is_spelled(recheck, spelling):
+    result = recheck("again/b.jsonl", spelling)
+    assert (result.exit_code, "the same results" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("after", "code"), [("again/c.jsonl", 0), ("./first/c.jsonl", 1), ("again/../first/b.*", 1)])
+def test_a_file_of_either_first_arm_is_not_fresh(recheck, after, code):
+    result = recheck("again/b.jsonl", after)
+    assert (result.exit_code, "first runs" in " ".join(result.output.split())) == (code, bool(code))
 
 
 @pytest.mark.parametrize("lacking", ["baseline", "candidate", "both"])

@@ -16,7 +16,7 @@ from flipgate.gate.explain import explain
 from flipgate.gate.history.course import trend_of
 from flipgate.gate.history.strips import with_strips
 from flipgate.gate.measurement import Measurement, measure
-from flipgate.gate.recheck import measure_recheck
+from flipgate.gate.recheck import measure_recheck, require_separate_arms
 from flipgate.gate.round_retries import with_retries
 from flipgate.gate.rounds import replay
 from flipgate.history import History
@@ -123,6 +123,7 @@ def _from_recheck(
     advice = describe.recheck(measured.comparison, suspects)
     if fresh is None:
         return _FreshAttempts(rule.SecondLook(), recheck=advice)
+    require_separate_arms(*fresh)
     if not suspects:
         return _FreshAttempts(rule.SecondLook([ignored(blocked=rule.blocks(first))]))
     retests = measure_recheck(measured.comparison, suspects, *fresh)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import PurePath
 
 import numpy as np
 
+from flipgate.errors import ConfigError
 from flipgate.gate import what_if
 from flipgate.gate.comparison import Comparison, arm_scores, require_equal_votes
 from flipgate.gate.evidence import Evidence
@@ -31,6 +31,7 @@ class FreshArm:
     origin: Ints
     """For each fresh case, the listed baseline case that it is, or ABSENT."""
     holds_first_run: bool
+    """One of its files is also a file of either first arm."""
 
     @property
     def cached(self) -> int:
@@ -100,6 +101,15 @@ class Retests:
     metrics: Sequence[Retest]
 
 
+def require_separate_arms(baseline: Results, candidate: Results) -> None:
+    """Fresh arms that share a file agree with each other, which would clear any drop."""
+    if baseline.files & candidate.files:
+        raise ConfigError(
+            f"both arms of the recheck have the same results, in {baseline.source} and {candidate.source}",
+            fix="Give the baseline's fresh runs for one, and the candidate's for the other.",
+        )
+
+
 def listed_cases(comparison: Comparison, suspects: Sequence[Evidence]) -> Bools:
     """Every case that moved on a suspect metric, either way."""
     listed = np.zeros(len(comparison.baseline.ids), bool)
@@ -129,15 +139,17 @@ def measure_recheck(
 
 def fresh_arms(comparison: Comparison, baseline: Results, candidate: Results, listed: Bools) -> list[FreshArm]:
     return [
-        _fresh_arm("baseline", comparison.baseline, baseline, np.arange(len(listed)), listed),
-        _fresh_arm("candidate", comparison.candidate, candidate, comparison.pairing.origin, listed),
+        _fresh_arm(comparison, "baseline", baseline, listed),
+        _fresh_arm(comparison, "candidate", candidate, listed),
     ]
 
 
-def _fresh_arm(name: str, first: Results, fresh: Results, first_origin: Ints, listed: Bools) -> FreshArm:
+def _fresh_arm(comparison: Comparison, name: str, fresh: Results, listed: Bools) -> FreshArm:
     """A fresh case counts if it is on the list and has the content that it had."""
+    first = comparison.baseline if name == "baseline" else comparison.candidate
+    first_origin = np.arange(len(listed)) if name == "baseline" else comparison.pairing.origin
     pairing = pair_cases(first, fresh)
     origin = first_origin[pairing.origin]
     usable = (pairing.origin != ABSENT) & ~pairing.changed[pairing.origin] & (origin != ABSENT) & listed[origin]
-    holds_first_run = PurePath(first.source).is_relative_to(fresh.source)
+    holds_first_run = bool(fresh.files & (comparison.baseline.files | comparison.candidate.files))
     return FreshArm(name, first, fresh, np.where(usable, origin, ABSENT), holds_first_run)

@@ -39,7 +39,7 @@ def unusable(retests: Retests) -> Iterator[Finding]:
             yield INCOMPLETE.finding(f"The recheck in {source} is only part of a run. {gap}")
         if arm.holds_first_run:
             remedy = "Name only the fresh runs."
-            yield INCOMPLETE.finding(f"The recheck in {source} holds the first run again.", remedy=remedy)
+            yield INCOMPLETE.finding(f"The recheck in {source} holds a file of the first runs.", remedy=remedy)
         if arm.cached:
             message = (
                 f"The recheck in {source} has {count(arm.cached, 'cached answer')}, which cannot confirm or clear "
