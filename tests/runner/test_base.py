@@ -106,7 +106,11 @@ def test_node_modules_with_a_workspace_and_an_env_file(repository):
     (repository.root / "node_modules/@shop").mkdir()
     (repository.root / "node_modules/@shop/app").symlink_to("../../packages/app")
     repository.write({"packages/app/index.js": f"exports.{app(BROKEN)}"})
+    # As `npm install` would, the setup rewrites this file in place.
+    record = "node_modules/.package-lock.json"
+    repository.write({record: "{}", "flipgate.yml": f"run: {{setup: echo > {record}}}"})
     assert_blocked_on_fresh_attempts(repository.report("--", "node", "run.js"))
+    assert (repository.root / record).read_text() == "{}"
     assert (repository.root / "node_modules/scorer/index.js").exists()
 
 
