@@ -1,20 +1,36 @@
-"""One comparison, put to four gates. All of them read the product's own report."""
+"""One comparison, put to five gates.
 
+flipgate's three are the product's own rule. They skip only the report's descriptions and `detectable`, which take
+most of a comparison's time and cannot block. A test holds their verdicts to those of `flipgate.compare` and
+`flipgate.run`.
+"""
+
+import datetime
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
 
 import flipgate
+from benchmarks.calibration.tally import Outcome
 from flipgate import Floor, Policy, Report, Results
+from flipgate.fresh import Request, Round, Rounds
+from flipgate.gate import rule
+from flipgate.gate.measurement import Measurement, measure
+from flipgate.gate.rounds import replay
+from flipgate.gate.run.retries import with_retries
+from flipgate.history import History
+from flipgate.report import Finding
 from flipgate.results import Floats, Ints, Scores
 from flipgate.stats.permutation import binomial_tail
 
 THRESHOLD = 0.02
+RECHECK_RUNS = 3
 Matrices = Sequence[Floats]
 """For each metric, a row per case and a column per run. NaN is an error."""
-Outcome = dict[str, float]
+FreshRuns = Callable[[int], tuple[Matrices, Matrices]]
+"""That many new runs of the baseline and of the candidate."""
 
 
 @dataclass(frozen=True)
@@ -22,12 +38,24 @@ class Trial:
     baseline: Matrices
     candidate: Matrices
     floor: Floor | None
-    rerun: Callable[[], tuple[Matrices, Matrices]] | None = None
-    """Fresh runs of both arms, of which a recheck takes the listed cases."""
+    fresh: FreshRuns
+    """A round, or a recheck, takes the cases that it asks for."""
     policy: Policy = field(default_factory=Policy)
     fields: Mapping[str, Sequence[object]] = field(default_factory=dict)
     span: float = 1
     """The threshold is a share of this."""
+    history: History | None = None
+    fresh_for_recheck: FreshRuns | None = None
+    """If it is not `fresh`."""
+
+    @property
+    def arms(self) -> tuple[Results, Results]:
+        return as_results("baseline", self.baseline, self.fields), as_results("candidate", self.candidate, self.fields)
+
+    @property
+    def calls(self) -> int:
+        """Of both first looks."""
+        return self.baseline[0].size + self.candidate[0].size
 
 
 def as_results(
@@ -42,44 +70,96 @@ def as_results(
     return Results(source, "memory", ids, case, run, metrics, runs, fields=fields or {})
 
 
+def put_to_gates(trial: Trial) -> Outcome:
+    measured = measure_trial(trial)
+    first = rule.first_look(measured)
+    metrics = [tested.evidence for tested in measured.gated]
+    return {
+        "threshold": any(each.drop >= (THRESHOLD * trial.span - 1e-9) * len(each.cases) for each in metrics),
+        "mcnemar": any(binomial_tail(each.worse, each.better) <= trial.policy.alpha for each in metrics),
+        **_outcome("compare", first),
+        **_with_recheck(trial, measured, first),
+        **_with_rounds(trial, measured, first),
+    }
+
+
+def compare_blocks(trial: Trial) -> bool:
+    return regressed(rule.first_look(measure_trial(trial)))
+
+
+def run_blocks(trial: Trial) -> bool:
+    measured = measure_trial(trial)
+    return bool(_with_rounds(trial, measured, rule.first_look(measured))["run"])
+
+
 def compare(trial: Trial, fresh: tuple[Results, Results] | None = None) -> Report:
     return flipgate.compare(
-        as_results("baseline", trial.baseline, trial.fields),
-        as_results("candidate", trial.candidate, trial.fields),
+        *trial.arms,
         floor=trial.floor or False,
+        history=trial.history or False,
         config=trial.policy,
         recheck_baseline=fresh[0] if fresh else None,
         recheck_candidate=fresh[1] if fresh else None,
     )
 
 
-def put_to_gates(trial: Trial) -> Outcome:
-    first = last = compare(trial)
-    extra = 0
-    if first.recheck.advised and trial.rerun:
-        listed = np.array([int(name) for name in first.recheck.ids])
-        before, after = trial.rerun()
-        fresh = as_results("fresh baseline", before, only=listed), as_results("fresh candidate", after, only=listed)
-        last, extra = compare(trial, fresh), len(fresh[0].case) + len(fresh[1].case)
+def regressed(findings: Sequence[Finding]) -> bool:
+    return any(finding.code in ("regression", "slice-regression") for finding in findings)
+
+
+def measure_trial(trial: Trial, rounds: Rounds | None = None) -> Measurement:
+    first_tries, today = trial.arms, datetime.datetime.now(datetime.UTC).date()
+    arms = with_retries(*first_tries, rounds or Rounds())
+    return measure(
+        *arms, policy=trial.policy, today=today, floor=trial.floor, history=trial.history, first_tries=first_tries
+    )
+
+
+def _outcome(gate: str, findings: Sequence[Finding]) -> Outcome:
+    warnings = [each for each in findings if each.level == "warn" and each.code != "underpowered"]
     return {
-        "threshold": any((each.delta or 0) <= -THRESHOLD * trial.span + 1e-9 for each in first.metrics),
-        "mcnemar": any(binomial_tail(each.worse, each.better) <= first.alpha for each in first.metrics),
-        "flipgate": regressed(first),
-        "recheck": regressed(last),
-        "incomplete": first.verdict == "block" and not regressed(first),
-        "warned": warned(first),
-        "warned after recheck": warned(last),
-        "extra calls": extra / (trial.baseline[0].size + trial.candidate[0].size),
+        gate: regressed(findings),
+        f"{gate}, any block": rule.blocks(findings),
+        f"{gate}, warned": bool(warnings) and not rule.blocks(findings),
     }
 
 
-def regressed(report: Report) -> bool:
-    return any(finding.code in ("regression", "slice-regression") for finding in report.findings)
+def _with_recheck(trial: Trial, measured: Measurement, first: Sequence[Finding]) -> Outcome:
+    suspects = rule.suspects_for_recheck(measured, first)
+    if not suspects:
+        return _outcome("recheck", first) | {"recheck, extra calls": 0}
+    listed = np.unique(np.concatenate([each.cases[each.differences != 0] for each in suspects]))
+    before, after = (trial.fresh_for_recheck or trial.fresh)(RECHECK_RUNS)
+    fresh = as_results("fresh baseline", before, only=listed), as_results("fresh candidate", after, only=listed)
+    calls = len(fresh[0].case) + len(fresh[1].case)
+    return _outcome("recheck", compare(trial, fresh).findings) | {"recheck, extra calls": calls / trial.calls}
 
 
-def warned(report: Report) -> bool:
-    warnings = (finding for finding in report.findings if finding.level == "warn")
-    return report.verdict == "warn" and any(finding.code != "underpowered" for finding in warnings)
+def _with_rounds(trial: Trial, measured: Measurement, first: Sequence[Finding]) -> Outcome:
+    rounds = Rounds()
+    while request := (replayed := replay(measured, first, rounds)).log.wanted:
+        rounds = replace(rounds, made=[*rounds.made, _make(trial, request)])
+        if request.step == "retry":
+            measured = measure_trial(trial, rounds)
+            first = rule.first_look(measured)
+    findings = [each for each in first if each not in replayed.replaces] + replayed.findings
+    calls = sum(len(arm.case) for made in rounds.made for arm in (made.baseline, made.candidate) if arm)
+    codes = {finding.code for finding in findings}
+    return _outcome("run", findings) | {
+        "run, extra calls": calls / trial.calls,
+        "run, baseline-moved": "baseline-moved" in codes,
+        "run, traded": "traded" in codes,
+    }
+
+
+def _make(trial: Trial, request: Request) -> Round:
+    def arm(scores: Matrices, ids: Sequence[str] | None) -> Results | None:
+        if ids is None:
+            return as_results("fresh", scores)
+        return as_results("fresh", scores, only=np.array(ids, np.intp)) if ids else None
+
+    before, after = trial.fresh(request.attempts)
+    return Round(request, arm(before, request.baseline), arm(after, request.candidate))
 
 
 @cache

@@ -1,4 +1,7 @@
-"""Published runs, dealt at random into a baseline, a candidate, a floor and a recheck."""
+"""Published runs, dealt at random into a baseline, a candidate, a floor and a recheck.
+
+A file has too few runs to deal out the rounds of `flipgate run` too. Those are drawn at each case's real pass rate.
+"""
 
 import itertools
 from dataclasses import dataclass
@@ -8,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 import flipgate
-from benchmarks.calibration.gates import Outcome, Trial, as_results, put_to_gates
+from benchmarks.calibration.gates import RECHECK_RUNS, Matrices, Trial, as_results, put_to_gates
+from benchmarks.calibration.tally import Outcome
 from flipgate import Policy
 from flipgate.results import Floats
 
 FLOOR_RUNS = 5
-FRESH_RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def apart(folder: Path, least: float, most: float) -> list[Pair]:
     return [pair for pair in pairs if least <= pair.drop < most]
 
 
-def gates(pair: Pair, rng: np.random.Generator) -> Outcome:
+def gates(pair: Pair, rng: np.random.Generator, *, with_floor: bool = True) -> Outcome:
     """No run is in two of the arms and rechecks. The floor is from the baseline's runs that are in neither arm."""
     before = rng.permutation(load(pair.baseline), axis=1)
     if pair.baseline == pair.candidate:
@@ -56,6 +59,22 @@ def gates(pair: Pair, rng: np.random.Generator) -> Outcome:
     else:
         spare, after = before[:, 1:], rng.permutation(load(pair.candidate), axis=1)
     runs = as_results("floor", [spare[:, -FLOOR_RUNS:]])
-    floor = flipgate.measure_floor(runs, config=Policy(), allow_drift=True)
-    fresh = [before[:, 1 : 1 + FRESH_RUNS]], [after[:, 1 : 1 + FRESH_RUNS]]
-    return put_to_gates(Trial([before[:, :1]], [after[:, :1]], floor, rerun=lambda: fresh))
+    floor = flipgate.measure_floor(runs, config=Policy(), allow_drift=True) if with_floor else None
+
+    def dealt(_: int) -> tuple[Matrices, Matrices]:
+        return [before[:, 1 : 1 + RECHECK_RUNS]], [after[:, 1 : 1 + RECHECK_RUNS]]
+
+    def drawn(runs: int) -> tuple[Matrices, Matrices]:
+        return [_draw(pair.baseline, runs, rng)], [_draw(pair.candidate, runs, rng)]
+
+    return put_to_gates(Trial([before[:, :1]], [after[:, :1]], floor, drawn, fresh_for_recheck=dealt))
+
+
+def gates_with_no_floor(pair: Pair, rng: np.random.Generator) -> Outcome:
+    return gates(pair, rng, with_floor=False)
+
+
+def _draw(path: Path, runs: int, rng: np.random.Generator) -> Floats:
+    """Each attempt is one of the case's real ones, taken at random and put back."""
+    real = load(path)
+    return np.take_along_axis(real, rng.integers(real.shape[1], size=(len(real), runs)), axis=1)

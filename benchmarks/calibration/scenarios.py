@@ -1,65 +1,48 @@
-"""What is tried. Unless its name says otherwise, a world has 500 pass/fail cases, 10% churn and a five-run floor."""
+"""What is tried, how often, and against which targets.
 
+Unless its name says otherwise, a world has 500 pass/fail cases, 10% churn and a five-run floor. A row has more trials
+the nearer it is to a target, and fewer the slower it is.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.calibration import real, simulated
 from benchmarks.calibration.simulated import World
-from benchmarks.calibration.tally import Row
+from benchmarks.calibration.tally import Row, Table, Target
 
 CURVE = [0, 0.01, 0.02, 0.03, 0.04, 0.05, 0.06, 0.08]
-CRUX_TARGET = "CRUXEval, 2 to 5 points apart"
-CRUX_UNCHANGED = "CRUXEval, 20 configurations"
+CRUX_UNCHANGED = "CRUXEval"
+CRUX_BANDS = {"1–2": (0.01, 0.02), "2–5": (0.02, 0.05), "5–10": (0.05, 0.1)}
 
-INDEPENDENT = {
-    "30 cases": World(cases=30),
-    "30 cases, churn 30%": World(cases=30, churn=0.3),
-    "200 cases": World(cases=200),
-    "200 cases, churn 30%": World(cases=200, churn=0.3),
-    "churn 0%": World(churn=0),
-    "churn 2%": World(churn=0.02),
-    "churn 10%": World(),
-    "5,000 cases": World(cases=5000),
-    "5,000 cases, churn 30%": World(cases=5000, churn=0.3),
-    "two-run floor": World(floor_runs=2),
-    "no floor": World(floor_runs=0),
-    "continuous scores, 200 cases": World(cases=200, scores="continuous"),
-    "scores from 1 to 5, 200 cases": World(cases=200, scores="five levels"),
-    "5 runs against 1": World(repeats=(5, 1)),
-    "1 run against 3": World(repeats=(1, 3)),
-    "3 runs each, `claim: traffic`": World(repeats=(3, 3), claim="traffic"),
-    "5 metrics, 20 slices, 1,000 cases": World(cases=1000, metrics=5, slices=20),
-    "0.5% of calls err": World(errors=0.005),
-    "3% of calls err": World(errors=0.03),
-}
+_GATES = {"threshold": "Threshold", "compare": "`compare`", "recheck": "Recheck", "run": "`run`", "target": "Target"}
+_COLUMNS = _GATES | {"run, extra calls": "Extra"}
+
+_INDEPENDENT = (
+    Target("Unchanged, independent: `run` blocks ≤0.5%", "run", most=0.005),
+    Target("`compare` ≤1%", "compare", most=0.01),
+    Target("The recheck ≤1.2%", "recheck", most=0.012),
+    Target("`compare` warns ≤7%", "compare, warned", most=0.07),
+    Target("`run` warns ≤7%", "run, warned", most=0.07),
+)
+_ERRORS = [
+    Target(
+        "2% or 5% of calls err, 1, 3 or 5 runs against 1: ≤2% blocked for any cause", f"{gate}, any block", most=0.02
+    )
+    for gate in ("compare", "run")
+]
+_CRUX_CALLS = (
+    Target("Unchanged CRUXEval: ≤6.5% extra calls by `run`", "run, extra calls", most=0.065),
+    Target("≤15% by the recheck", "recheck, extra calls", most=0.15),
+)
+_CRUX_RECHECK = Target("CRUXEval, 2–5 points: the recheck blocks ≥80%", "recheck", least=0.8)
+_DETECTABLE = Target("`detectable` is blocked 75–85% of the time by `compare`", "compare", 0.75, 0.85)
+_DETECTABLE_IN_ROUNDS = Target("The same by `run`", "run", 0.75, 0.85)
+_COVERED = Target("The 95% interval covers ≥93%", "covered", least=0.93)
+OWN_TARGET = "`run` meets each row's own target"
+
 _DRIFTING = World(churn=0.2, drift=0.3)
-DEPENDENT = {
-    "clusters of 10, not declared, no floor": World(cluster_size=10, floor_runs=0),
-    "clusters of 10, not declared": World(cluster_size=10),
-    "clusters of 10, with `cluster_by`": World(cluster_size=10, cluster_by=True),
-    "drift, no floor": replace(_DRIFTING, floor_runs=0),
-    "drift, two-run floor": replace(_DRIFTING, floor_runs=2),
-    "drift, five-run floor": _DRIFTING,
-    "drift, ten-run floor": replace(_DRIFTING, floor_runs=10),
-}
-WORSE = {
-    "30 cases, 20 points": World(cases=30, drop=0.2),
-    "200 cases, 5 points": World(cases=200, drop=0.05),
-    "churn 0%, 2 points": World(churn=0, drop=0.02),
-    "churn 30%, 5 points": World(churn=0.3, drop=0.05),
-    "5,000 cases, 1 point": World(cases=5000, drop=0.01),
-    "continuous scores, 200 cases, 2 points": World(cases=200, scores="continuous", drop=0.02),
-    "scores from 1 to 5, 200 cases, 0.1": World(cases=200, scores="five levels", drop=0.1),
-    "5 runs against 1, 3 points": World(repeats=(5, 1), drop=0.03),
-    "3 runs each, 3 points": World(repeats=(3, 3), drop=0.03),
-    "5 metrics, 20 slices, 1,000 cases, 30 points in one slice": World(
-        cases=1000, metrics=5, slices=20, drop=0.015, in_one_slice=True
-    ),
-    "3% of calls err, 3 points": World(errors=0.03, drop=0.03),
-    "3 points, striking attempts at random": World(drop=0.03, even=True),
-    "clusters of 10 with `cluster_by`, 10 points": World(cluster_size=10, cluster_by=True, drop=0.1),
-    "drift, ten-run floor, 5 points": replace(_DRIFTING, floor_runs=10, drop=0.05),
-}
 _EVEN = World(even=True)
 DETECTABLE = {
     "30 cases": replace(_EVEN, cases=30),
@@ -96,36 +79,149 @@ INTERVAL = {
     "5,000 cases, 3 points": World(cases=5000, drop=0.03),
 }
 
-
-def simulated_tables(trials: int) -> dict[str, list[Row]]:
-    """Rare events get the full number of trials, and common ones a part of it."""
-    curve = {f"{drop * 100:g} points": World(drop=drop) for drop in CURVE}
-    return {
-        table: [Row(name, experiment, [world], max(trials // part, 1)) for name, world in worlds.items()]
-        for table, worlds, experiment, part in (
-            ("independent", INDEPENDENT, simulated.gates, 1),
-            ("dependent", DEPENDENT, simulated.gates, 2),
-            ("worse", WORSE, simulated.gates, 8),
-            ("curve", curve, simulated.gates, 4),
-            ("detectable", DETECTABLE, simulated.at_detectable, 4),
-            ("interval", INTERVAL, simulated.covered, 2),
-        )
-    }
+_ALSO_IN_ROUNDS = (
+    "30 cases",
+    "200 cases, churn 30%",
+    "churn 0%",
+    "churn 10%",
+    "no floor",
+    "continuous scores, 200 cases",
+    "scores from 1 to 5, 200 cases",
+    "3 runs each",
+    "drift, ten-run floor",
+)
 
 
-def real_tables(folder: Path, trials: int) -> dict[str, list[Row]]:
+def tables(real_runs: Path) -> list[Table]:
+    return [
+        Table("unchanged", _COLUMNS, [*_real_unchanged(real_runs), *_unchanged()]),
+        Table("more unchanged", {}, [*_more_unchanged(), *_errors()]),
+        Table("worse", _COLUMNS, [*_real_worse(real_runs), *_worse()]),
+        Table("more worse", {}, _more_worse()),
+        Table("curve", {}, [_row(f"{drop * 100:g} points", World(drop=drop), 300) for drop in CURVE]),
+        Table("detectable", {}, _detectable()),
+        Table(
+            "interval", {}, [Row(name, simulated.covered, [each], 1000, [_COVERED]) for name, each in INTERVAL.items()]
+        ),
+    ]
+
+
+def _row(name: str, world: World, trials: int, targets: Sequence[Target] = ()) -> Row:
+    return Row(name, simulated.gates, [world], trials, targets)
+
+
+def _at_most(share: float) -> list[Target]:
+    return [Target(OWN_TARGET, "run", most=share)]
+
+
+def _at_least(share: float) -> list[Target]:
+    return [Target(OWN_TARGET, "run", least=share)]
+
+
+def _real_unchanged(folder: Path) -> list[Row]:
     crux, stability = folder / "cruxeval-output", folder / "llm-stability"
-    few, many = max(trials // 100, 1), max(trials // 20, 1)
-    return {
-        "real-unchanged": [
-            Row(CRUX_UNCHANGED, real.gates, real.unchanged(crux), many),
-            Row("llm-stability, GPT-4o", real.gates, real.unchanged(stability, "gpt-4o*"), many),
-            Row("llm-stability, three of GPT-3.5", real.gates, real.unchanged(stability, "gpt-3.5*"), many),
-            Row("τ-bench airline, 50 cases", real.gates, real.unchanged(folder / "tau-bench-airline"), many),
-        ],
-        "real-worse": [
-            Row("CRUXEval, 1 to 2 points apart", real.gates, real.apart(crux, 0.01, 0.02), few),
-            Row(CRUX_TARGET, real.gates, real.apart(crux, 0.02, 0.05), few),
-            Row("CRUXEval, 5 to 10 points apart", real.gates, real.apart(crux, 0.05, 0.1), few),
-        ],
+    return [
+        Row(CRUX_UNCHANGED, real.gates, real.unchanged(crux), 200, _INDEPENDENT + _CRUX_CALLS),
+        Row("llm-stability", real.gates, real.unchanged(stability), 200, _INDEPENDENT),
+        Row("τ-bench airline", real.gates, real.unchanged(folder / "tau-bench-airline"), 400, _INDEPENDENT),
+    ]
+
+
+def _unchanged() -> list[Row]:
+    no_floor = replace(_DRIFTING, floor_runs=0)
+    return [
+        _row("500 cases", World(), 2000, _INDEPENDENT),
+        _row("No floor", World(floor_runs=0), 4000, _INDEPENDENT),
+        _row("5 metrics, 20 slices", World(cases=1000, metrics=5, slices=20), 800, _INDEPENDENT),
+        _row("Provider lost 4 points", World(drop=0.04, by_provider=True), 1000, _at_most(0.01)),
+        _row("Sideways", World(flips=12), 2500, _at_most(0.08)),
+        _row("Shared drift, no floor", replace(no_floor, drift_is_shared=True), 1500, _at_most(0.01)),
+        _row("Drift, no floor", no_floor, 2500, _at_most(0.05)),
+        _row("Drift, ten-run floor", replace(_DRIFTING, floor_runs=10), 1500, _at_most(0.01)),
+        _row("Undeclared clusters", World(cluster_size=10), 500),
+    ]
+
+
+def _more_unchanged() -> list[Row]:
+    independent = {
+        "30 cases": World(cases=30),
+        "30 cases, churn 30%": World(cases=30, churn=0.3),
+        "200 cases": World(cases=200),
+        "200 cases, churn 30%": World(cases=200, churn=0.3),
+        "churn 0%": World(churn=0),
+        "churn 2%": World(churn=0.02),
+        "5,000 cases": World(cases=5000),
+        "5,000 cases, churn 30%": World(cases=5000, churn=0.3),
+        "two-run floor": World(floor_runs=2),
+        "continuous scores, 200 cases": World(cases=200, scores="continuous"),
+        "scores from 1 to 5, 200 cases": World(cases=200, scores="five levels"),
+        "5 runs against 1": World(repeats=(5, 1)),
+        "1 run against 3": World(repeats=(1, 3)),
+        "3 runs each, `claim: traffic`": World(repeats=(3, 3), claim="traffic"),
+        "0.5% of calls err": World(errors=0.005),
+        "3% of calls err": World(errors=0.03),
     }
+    dependent = {
+        "clusters of 10, not declared, no floor": World(cluster_size=10, floor_runs=0),
+        "clusters of 10, with `cluster_by`": World(cluster_size=10, cluster_by=True),
+        "drift, two-run floor": replace(_DRIFTING, floor_runs=2),
+        "drift, five-run floor": _DRIFTING,
+    }
+    return [
+        *(_row(name, world, 1000, _INDEPENDENT) for name, world in independent.items()),
+        *(_row(name, world, 500) for name, world in dependent.items()),
+    ]
+
+
+def _errors() -> list[Row]:
+    return [
+        _row(f"{errors:.0%} err, {runs} against 1", World(errors=errors, repeats=(runs, 1)), 500, _ERRORS)
+        for errors in (0.02, 0.05)
+        for runs in (1, 3, 5)
+    ]
+
+
+def _real_worse(folder: Path) -> list[Row]:
+    pairs = {band: real.apart(folder / "cruxeval-output", *ends) for band, ends in CRUX_BANDS.items()}
+    return [
+        Row("CRUXEval, 1–2 points", real.gates, pairs["1–2"], 25),
+        Row("CRUXEval, 2–5 points", real.gates, pairs["2–5"], 60, [*_at_least(0.9), _CRUX_RECHECK]),
+        Row("The same, no floor", real.gates_with_no_floor, pairs["2–5"], 40, _at_least(0.87)),
+        Row("CRUXEval, 5–10 points", real.gates, pairs["5–10"], 8),
+    ]
+
+
+def _worse() -> list[Row]:
+    in_one_slice = World(cases=1000, metrics=5, slices=20, drop=0.015, in_one_slice=True)
+    return [
+        _row("30 cases, 20 points", World(cases=30, drop=0.2), 1000, _at_least(0.88)),
+        _row("200 cases, 5 points", World(cases=200, drop=0.05), 500, _at_least(0.9)),
+        _row("Churn 30%, 5 points", World(churn=0.3, drop=0.05), 500, _at_least(0.9)),
+        _row("Continuous scores, 2 points", World(cases=200, scores="continuous", drop=0.02), 400, _at_least(0.75)),
+        _row("1–5 scores, 0.1", World(cases=200, scores="five levels", drop=0.1), 400, _at_least(0.88)),
+        _row("One slice, 30 points", in_one_slice, 200, _at_least(0.9)),
+        _row("3 points, at random", World(drop=0.03, even=True), 500, _at_least(0.6)),
+        _row("Drift, ten-run floor, 5 points", replace(_DRIFTING, floor_runs=10, drop=0.05), 500, _at_least(0.75)),
+    ]
+
+
+def _more_worse() -> list[Row]:
+    worlds = {
+        "churn 0%, 2 points": World(churn=0, drop=0.02),
+        "5,000 cases, 1 point": World(cases=5000, drop=0.01),
+        "5 runs against 1, 3 points": World(repeats=(5, 1), drop=0.03),
+        "3 runs each, 3 points": World(repeats=(3, 3), drop=0.03),
+        "3% of calls err, 3 points": World(errors=0.03, drop=0.03),
+        "clusters of 10 with `cluster_by`, 10 points": World(cluster_size=10, cluster_by=True, drop=0.1),
+    }
+    return [_row(name, world, 200) for name, world in worlds.items()]
+
+
+def _detectable() -> list[Row]:
+    return [
+        *(Row(name, simulated.at_detectable, [world], 1000, [_DETECTABLE]) for name, world in DETECTABLE.items()),
+        *(
+            Row(f"`run`, {name}", simulated.at_detectable_in_rounds, [DETECTABLE[name]], 400, [_DETECTABLE_IN_ROUNDS])
+            for name in _ALSO_IN_ROUNDS
+        ),
+    ]

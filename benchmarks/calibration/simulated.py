@@ -7,10 +7,22 @@ import numpy as np
 from scipy import special
 
 import flipgate
-from benchmarks.calibration.gates import Matrices, Outcome, Trial, as_results, compare, put_to_gates, regressed
+from benchmarks.calibration.gates import (
+    Matrices,
+    Trial,
+    as_results,
+    compare,
+    compare_blocks,
+    measure_trial,
+    put_to_gates,
+    run_blocks,
+)
+from benchmarks.calibration.tally import Outcome
 from flipgate import DriftError, Floor, Policy
+from flipgate.fresh import MAX_EXTRA
+from flipgate.gate.run.detectable import detectable_in_rounds
 from flipgate.policy import Claim
-from flipgate.results import Floats
+from flipgate.results import Floats, Ints
 
 _STEADY_RATE = 0.85
 _FLAKY_CHURN = 2 * (0.5 - (0.5**2 + 0.8**2 / 12))
@@ -37,11 +49,17 @@ class World:
     errors: float = 0
     drift: float = 0
     """The standard deviation of a shift, shared by a whole run, in the log odds of the flaky cases."""
+    drift_is_shared: bool = False
+    """The fresh runs of a round all have one shift, in both arms."""
+    flips: int = 0
+    """The change turns this many steady cases round for good, each as likely a pass as a failure."""
     drop: float = 0
     """In the first metric's mean, on traffic."""
     even: bool = False
     """The drop strikes attempts at random, instead of breaking particular cases."""
     in_one_slice: bool = False
+    by_provider: bool = False
+    """The drop came after the baseline's first look, and is in every later run of either arm."""
 
     @property
     def rate(self) -> float:
@@ -56,17 +74,29 @@ class Eval:
         self.world, self.rng = world, rng
         self.levels = [self._levels() for _ in range(world.metrics)]
         self.frailty = self._uniform(1)
+        self.flipped = self._choose_flips()
         case = np.arange(world.cases)
         self.slice = case % max(world.slices, 1)
         self.fields = {"topic": [f"t{n}" for n in self.slice.tolist()]} if world.slices else {}
         if world.cluster_by:
             self.fields["thread"] = [f"c{n}" for n in (case // 10).tolist()]
 
-    def run(self, runs: int, drop: float = 0) -> Matrices:
-        scores = [self._scores(levels, runs) for levels in self.levels]
+    def run(self, runs: int, drop: float = 0, shift: float | None = None) -> Matrices:
+        """`shift` stands in for each run's own drift."""
+        scores = [self._scores(levels, runs, shift) for levels in self.levels]
         if drop:
             scores[0] = self._worsened(scores[0], drop)
         return [np.where(self.rng.random(each.shape) < self.world.errors, np.nan, each) for each in scores]
+
+    def run_candidate(self, runs: int, drop: float, shift: float | None = None) -> Matrices:
+        scores = self.run(runs, drop, shift)
+        scores[0][self.flipped] = 1 - scores[0][self.flipped]
+        return scores
+
+    def fresh(self, runs: int, drop: float) -> tuple[Matrices, Matrices]:
+        world = self.world
+        shift = self.rng.normal(0, world.drift) if world.drift_is_shared else None
+        return self.run(runs, drop if world.by_provider else 0, shift), self.run_candidate(runs, drop, shift)
 
     def floor(self) -> Floor | None:
         """A floor that is refused is measured again, as its message asks, unless the world really drifts."""
@@ -83,9 +113,9 @@ class Eval:
         world = self.world
         return Trial(
             self.run(world.repeats[0]),
-            self.run(world.repeats[1], drop),
+            self.run_candidate(world.repeats[1], drop),
             floor,
-            rerun=lambda: (self.run(3), self.run(3, drop)),
+            fresh=lambda runs: self.fresh(runs, drop),
             policy=Policy(
                 claim=world.claim,
                 slice_by=["topic"] if world.slices else [],
@@ -94,6 +124,11 @@ class Eval:
             fields=self.fields,
             span=4 if world.scores == "five levels" else 1,
         )
+
+    def worse_by(self, floor: Floor | None, drop: float) -> Trial:
+        """A trial whose drop is on these cases, as `detectable` is, and not on traffic like them."""
+        scale = self.world.rate / float(self.levels[0].mean()) if self.world.scores == "pass/fail" else 1
+        return self.trial(floor, drop * scale)
 
     def _uniform(self, columns: int) -> Floats:
         size, cases = self.world.cluster_size, self.world.cases
@@ -105,14 +140,21 @@ class Eval:
             return level
         return np.where(kind < self.world.churn / _FLAKY_CHURN, 0.1 + 0.8 * level, level < _STEADY_RATE)
 
-    def _scores(self, levels: Floats, runs: int) -> Floats:
+    def _choose_flips(self) -> Ints:
+        if not self.world.flips:
+            return np.zeros(0, np.intp)
+        broken = self.rng.binomial(self.world.flips, 0.5)
+        passing, failing = (self.rng.permutation(np.flatnonzero(self.levels[0] == level)) for level in (1, 0))
+        return np.append(passing[:broken], failing[: self.world.flips - broken])
+
+    def _scores(self, levels: Floats, runs: int, shift: float | None) -> Floats:
         luck = self._uniform(runs)
         if self.world.scores == "continuous":
             return np.clip(0.5 + 0.25 * levels + 0.07 * special.ndtri(luck), 0, 1)
         if self.world.scores == "five levels":
             return np.clip(np.rint(2.5 + 2.5 * levels + 0.3 * special.ndtri(luck)), 2, 5)
-        shift = self.rng.normal(0, self.world.drift, runs)
-        return np.asarray(luck < special.expit(special.logit(levels) + shift), float)
+        shifts = self.rng.normal(0, self.world.drift, runs) if shift is None else shift
+        return np.asarray(luck < special.expit(special.logit(levels) + shifts), float)
 
     def _worsened(self, scores: Floats, drop: float) -> Floats:
         world = self.world
@@ -135,12 +177,17 @@ def at_detectable(world: World, rng: np.random.Generator) -> Outcome:
     """Read `detectable` off an unchanged build. Then make the system worse by that much, and run both arms again."""
     drawn = Eval(world, rng)
     floor = drawn.floor()
-    drop = compare(drawn.trial(floor, 0)).metrics[0].detectable
-    if drop is None:
-        return {}
-    # `detectable` is about these cases, so the drop is sized to their own rate, not the traffic's.
-    scale = world.rate / float(drawn.levels[0].mean()) if world.scores == "pass/fail" else 1
-    return {"detectable": drop, "flipgate": regressed(compare(drawn.trial(floor, drop * scale)))}
+    drop = measure_trial(drawn.trial(floor, 0)).detectable["m0"]
+    return {} if drop is None else {"detectable": drop, "compare": compare_blocks(drawn.worse_by(floor, drop))}
+
+
+def at_detectable_in_rounds(world: World, rng: np.random.Generator) -> Outcome:
+    """The same for `flipgate run`."""
+    drawn = Eval(world, rng)
+    floor = drawn.floor()
+    measured = measure_trial(drawn.trial(floor, 0))
+    drop = detectable_in_rounds(measured.gated[0].evidence, MAX_EXTRA, measured.detectable["m0"])
+    return {} if drop is None else {"detectable": drop, "run": run_blocks(drawn.worse_by(floor, drop))}
 
 
 def covered(world: World, rng: np.random.Generator) -> Outcome:
