@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from flipgate import ConfigError
-from tests.evals import arm, compare, flipped, floor_of, found, levels, name, repeated, rerun, steady
+from tests.evals import arm, compare, flipped, floor_of, found, levels, name, repeated, rerun, steady, write
 
 FLOOR = floor_of(steady(), rerun())
 SUSPECT = flipped(steady(), 9, 1)

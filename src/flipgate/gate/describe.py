@@ -12,8 +12,8 @@ from flipgate.floor import Floor
 from flipgate.fresh import Outcome
 from flipgate.gate.comparison import Comparison
 from flipgate.gate.evidence import Evidence, Tested
+from flipgate.gate.explain.moved import list_moved
 from flipgate.gate.measurement import Measurement
-from flipgate.gate.moved import list_moved
 from flipgate.gate.recheck import REPEATS, Retest, listed_cases
 from flipgate.gate.scale import Scale
 from flipgate.report import Arm, Metric, PerArm, Recheck, Rechecked, RunRates, Runs, Slice, StoredFloor, Table

@@ -9,7 +9,7 @@ from msgspec import structs
 from flipgate.context import Context
 from flipgate.floor import Floor
 from flipgate.fresh import Rounds, RoundsSummary
-from flipgate.gate import describe, round_report, rule
+from flipgate.gate import describe, rule
 from flipgate.gate.checks import creep, missing
 from flipgate.gate.checks.rechecks import ignored, unusable
 from flipgate.gate.explain import explain
@@ -17,8 +17,9 @@ from flipgate.gate.history.course import trend_of
 from flipgate.gate.history.strips import with_strips
 from flipgate.gate.measurement import Measurement, measure
 from flipgate.gate.recheck import measure_recheck, require_separate_arms
-from flipgate.gate.round_retries import with_retries
 from flipgate.gate.rounds import replay
+from flipgate.gate.run import summary as run_summary
+from flipgate.gate.run.retries import with_retries
 from flipgate.history import History
 from flipgate.policy import Policy
 from flipgate.report import Cases, Finding, Recheck, Rechecked, Report, Verdict
@@ -113,7 +114,7 @@ def _main(
 
 def _from_rounds(measured: Measurement, first: Sequence[Finding], rounds: Rounds) -> _FreshAttempts:
     replayed = replay(measured, first, rounds)
-    return _FreshAttempts(round_report.second_look(measured, replayed), round_report.summary_of_rounds(replayed))
+    return _FreshAttempts(run_summary.second_look(measured, replayed), run_summary.summary_of_rounds(replayed))
 
 
 def _from_recheck(
@@ -131,7 +132,7 @@ def _from_recheck(
         return _FreshAttempts(rule.SecondLook(problems), recheck=advice)
     return _FreshAttempts(
         rule.after_recheck(first, retests),
-        round_report.summary_of_recheck(retests.metrics, *fresh),
+        run_summary.summary_of_recheck(retests.metrics, *fresh),
         structs.replace(advice, applied=True),
         {each.first.metric.name: describe.retest(each, rule.recheck_outcome(each)) for each in retests.metrics},
     )

@@ -14,15 +14,15 @@ import numpy as np
 
 from flipgate.floor import Floor
 from flipgate.fresh import Request, Rounds, Step
-from flipgate.gate import round_limits as limits
 from flipgate.gate import rule
 from flipgate.gate.checks import rounds as checks
 from flipgate.gate.evidence import Evidence, significant
 from flipgate.gate.measurement import Measurement, measure
-from flipgate.gate.round_limits import Stage
-from flipgate.gate.round_log import RoundLog
-from flipgate.gate.round_retries import RETRIES, retries_in, unscored_ids, with_retries
-from flipgate.gate.round_suspects import FreshScores, Result, Scope, Status, Suspect, cases_that_moved, steady_cases
+from flipgate.gate.run import limits
+from flipgate.gate.run.limits import Stage
+from flipgate.gate.run.log import RoundLog
+from flipgate.gate.run.retries import RETRIES, retries_in, unscored_ids, with_retries
+from flipgate.gate.run.suspects import FreshScores, Result, Scope, Status, Suspect, cases_that_moved, steady_cases
 from flipgate.history import History
 from flipgate.policy import Policy
 from flipgate.report import Finding

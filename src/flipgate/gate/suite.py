@@ -8,8 +8,7 @@ import numpy as np
 from flipgate.errors import ConfigError, InputError
 from flipgate.floor import Floor
 from flipgate.gate.floor_scores import spread_of, to_matrix
-from flipgate.gate.scale import scale_of
-from flipgate.gate.sensitivity import step_of
+from flipgate.gate.scale import scale_of, step_of
 from flipgate.phrases import clip, some
 from flipgate.policy import Policy
 from flipgate.results import Results, Scores

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from flipgate.fresh import Attempts, Tally
-from flipgate.gate.moved import cleared_ids
+from flipgate.gate.explain.moved import cleared_ids
 from flipgate.phrases import count, number
 from flipgate.render import figures, tables
 from flipgate.render.blocks import Block, Grid, Paragraph, Text, code, grid, join, left_out, say

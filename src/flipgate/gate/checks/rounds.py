@@ -8,8 +8,8 @@ from flipgate.gate.checks.critical import CRITICAL_FAILED
 from flipgate.gate.checks.kind import Kind
 from flipgate.gate.checks.rechecks import BASELINE_MOVED
 from flipgate.gate.checks.words import moves, per_case, place, subject
-from flipgate.gate.round_log import RoundLog
-from flipgate.gate.round_suspects import FreshScores, Suspect, gravity
+from flipgate.gate.run.log import RoundLog
+from flipgate.gate.run.suspects import FreshScores, Suspect, gravity
 from flipgate.phrases import clip, count, p_is, some
 from flipgate.report import Finding
 

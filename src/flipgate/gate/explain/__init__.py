@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from flipgate.explanation import Difference, Quotes
-from flipgate.gate.case_text import case_texts
 from flipgate.gate.comparison import Comparison
 from flipgate.gate.evidence import Evidence
-from flipgate.gate.moved import cleared_ids
-from flipgate.gate.traits import Found, find_traits
+from flipgate.gate.explain.case_text import case_texts
+from flipgate.gate.explain.moved import cleared_ids
+from flipgate.gate.explain.traits import Found, find_traits
 from flipgate.report import Report
 from flipgate.results import Results
 

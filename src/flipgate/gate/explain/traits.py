@@ -17,8 +17,8 @@ import numpy as np
 
 from flipgate.explanation import Trait
 from flipgate.gate.evidence import Evidence
-from flipgate.gate.moved import telling_attempts
-from flipgate.gate.trait_kinds import Picked, Suspect, suspects
+from flipgate.gate.explain.moved import telling_attempts
+from flipgate.gate.explain.trait_kinds import Picked, Suspect, suspects
 from flipgate.results import Bools, Ints
 from flipgate.stats.fisher import more_common_p
 from flipgate.stats.permutation import binomial_tail

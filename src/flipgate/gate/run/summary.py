@@ -7,10 +7,10 @@ import numpy as np
 from flipgate.fresh import Attempts, Outcome, Round, RoundCost, RoundsSummary, Tally
 from flipgate.gate.measurement import Measurement
 from flipgate.gate.recheck import Retest
-from flipgate.gate.round_detectable import detectable_in_rounds
-from flipgate.gate.round_suspects import FreshScores, Suspect
 from flipgate.gate.rounds import Replay
 from flipgate.gate.rule import SecondLook, recheck_outcome
+from flipgate.gate.run.detectable import detectable_in_rounds
+from flipgate.gate.run.suspects import FreshScores, Suspect
 from flipgate.results import Results
 from flipgate.stats.samples import Samples
 

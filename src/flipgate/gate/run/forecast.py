@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from flipgate.gate import round_limits as limits
-from flipgate.gate.round_limits import Stage
+from flipgate.gate.run import limits
+from flipgate.gate.run.limits import Stage
 from flipgate.results import Bools, Floats, Ints
 from flipgate.stats.power import POWER
 from flipgate.stats.rounds import LOPSIDED_AT

@@ -9,10 +9,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from flipgate.gate import round_limits as limits
 from flipgate.gate.comparison import arm_scores
 from flipgate.gate.evidence import Evidence
 from flipgate.gate.recheck import FreshArm
+from flipgate.gate.run import limits
 from flipgate.report import Finding
 from flipgate.results import Bools, Floats, Ints
 from flipgate.stats.permutation import permutation_p

@@ -8,7 +8,7 @@ import numpy as np
 from flipgate.explanation import Answers, Attempt
 from flipgate.gate.comparison import Comparison
 from flipgate.gate.evidence import Evidence
-from flipgate.gate.moved import telling_attempts
+from flipgate.gate.explain.moved import telling_attempts
 from flipgate.gate.pairing import ABSENT
 from flipgate.results import Floats, Ints, Results
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from flipgate.gate.detectable import design_of
 from flipgate.gate.evidence import Evidence, families
-from flipgate.gate.round_forecast import FLAKY_VARIANCE, GRAIN, EvalModel, smallest_blocked
+from flipgate.gate.run.forecast import FLAKY_VARIANCE, GRAIN, EvalModel, smallest_blocked
 from flipgate.policy import Policy
 from flipgate.stats.power import Design
 from flipgate.stats.samples import total

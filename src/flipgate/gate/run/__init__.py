@@ -1,0 +1,1 @@
+"""The parts of the rule of `flipgate run`. The rule itself is ../rounds.py."""
