@@ -141,7 +141,7 @@ def _first_known(values: list[Any], first: Ints, order: Ints, case: Ints) -> lis
 
 
 def _settings(files: Sequence[Attempts]) -> dict[str, list[str]]:
-    found = defaultdict(set)
+    found: dict[str, set[str]] = defaultdict(set)
     for file in files:
         for name, values in file.settings.items():
             found[name] |= values

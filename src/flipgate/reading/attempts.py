@@ -292,7 +292,7 @@ def _add_fields(attempts: Attempts, meanings: dict[str, Meaning]) -> None:
         is_short = column.distinct is not None and TEXT not in column.distinct and column.stated in ("", "tag")
         if meaning.role in ("tag", "number", "setting", *names.SETUP) and is_short:
             chosen[column.name if column.stated else names.field_name(column.name)] = column
-    named = {name: table.columns[key] for name in table.reading.options.fields or () if (key := table.find(name))}
+    named = {name: table.columns[own] for name in table.reading.options.fields or () if (own := table.find(name))}
     chosen = {name: column for name, column in chosen.items() if column not in named.values()} | named
     for name, column in chosen.items():
         values = mapped(column.cells or [None] * table.rows, _field_value)

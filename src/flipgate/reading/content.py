@@ -83,7 +83,7 @@ class Content:
                 yield batch_of(some, [0] * len(some))
 
     def _objects(self, value: object) -> list[Row]:
-        rows = value if isinstance(value, list) else [value]
+        rows: list[Any] = value if isinstance(value, list) else [value]
         for number, row in enumerate(rows, 1):
             if not isinstance(row, dict):
                 raise self.file.error(f"row {number:,} is not an object", "Write an object with an id for every case.")

@@ -74,20 +74,16 @@ _NEGATIONS = set(_list("no non not free without anti"))
 _UNIT_WORDS = set(_list("seconds secs sec ms millis milliseconds usd tokens"))
 _SPEND_WORDS = set(_list("time latency duration elapsed runtime ttft cost price spend token"))
 _SIZE_WORDS = set(_list("usage calls turns steps retries took tok word length len chars words"))
-_BY_LAST_WORD: dict[str, Hint] = {
-    word: hint
-    for hint, words in {
-        "tag": """id uuid idx index position order row line unnamed seed timestamp ts date created started finished
-            start end year version shard fold split batch worker pid epoch build commit pr ticket issue job port page
-            at""",
-        "setting": "temperature temp threshold weight limit",
-        "reason": "reason reasoning explanation justification rationale comment critique feedback",
-        "number": """step attempt attempts level difficulty priority tier category group cluster slice bucket label
-            class expected target gold answer prediction predicted pred note notes name type max min code lang language
-            locale country region count size""",
-    }.items()
-    for word in words.split()
-}  # type: ignore[misc]
+_LAST_WORDS: dict[Hint, str] = {
+    "tag": """id uuid idx index position order row line unnamed seed timestamp ts date created started finished start
+        end year version shard fold split batch worker pid epoch build commit pr ticket issue job port page at""",
+    "setting": "temperature temp threshold weight limit",
+    "reason": "reason reasoning explanation justification rationale comment critique feedback",
+    "number": """step attempt attempts level difficulty priority tier category group cluster slice bucket label class
+        expected target gold answer prediction predicted pred note notes name type max min code lang language locale
+        country region count size""",
+}
+_BY_LAST_WORD = {word: hint for hint, words in _LAST_WORDS.items() for word in words.split()}
 _FIRST_WORDS_OF_NUMBERS = set(_list("start end max min expected http"))
 
 

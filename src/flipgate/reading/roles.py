@@ -232,7 +232,7 @@ def _with_direction(meaning: Meaning, values: _Values, stated: Mapping[str, Dire
 
 def _synonyms(arms: Arms, meanings: Mapping[str, Meaning], values: Mapping[str, _Values]) -> dict[str, Meaning]:
     """`passed` in one arm is the `score` of the other, if each is that arm's only score and both are pass/fail."""
-    by_arm = defaultdict(set)
+    by_arm: dict[int, set[str]] = defaultdict(set)
     for place, arm in enumerate(arms):
         for table in arm:
             by_arm[place] |= {key for key in table.columns if key in meanings and meanings[key].role == "score"}

@@ -208,7 +208,7 @@ def case_ids(files: Sequence[Attempts], layout: Layout, first: Ints) -> list[str
     """The ids at these rows. Where shards each count from 1, a position gets its file's name, or else a number."""
     rows = layout.rows
     if "keys" not in rows.columns:
-        return take(rows.ids, first) if "groups" in rows.columns else layout.names  # type: ignore[no-any-return]
+        return take(rows.ids, first) if "groups" in rows.columns else layout.names
     ids: list[str] = take(rows.ids, first)
     if len(set(ids)) == len(ids):
         return ids

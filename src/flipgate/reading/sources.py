@@ -13,6 +13,8 @@ from flipgate.reading.values import encodable, natural
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".eval")
 IN_MEMORY = "rows in memory"
+RUN_MANIFEST = "run.manifest"
+"""flipgate's own, beside the results in a run folder."""
 _PACKED = (".gz", ".zst", ".bz2", ".xz", ".zip")
 
 
@@ -48,7 +50,7 @@ def find_files(source: Any) -> Files:
         source = _rows_of_frame(source)
     elif not isinstance(source, str | os.PathLike | Iterable):
         raise InputError(f"{type(source).__name__} is no source of results", fix="Pass a path, or rows.")
-    items = [source] if isinstance(source, str | os.PathLike | Mapping) else list(source)
+    items: list[Any] = [source] if isinstance(source, str | os.PathLike | Mapping) else list(source)
     if not all(isinstance(item, str | os.PathLike) for item in items):
         return Files(IN_MEMORY, [Found(IN_MEMORY, named=True, data=_as_lines(items))], [])
     names = [os.fspath(item) for item in items]
@@ -133,7 +135,7 @@ def _walk(folder: str, unopened: list[str]) -> list[str]:
         for path in (Path(parent, name) for name in files if not name.startswith((".", "~$"))):
             if _named_as_results(path.name) or _is_json_without_a_suffix(path):
                 paths.append(str(path))
-            else:
+            elif path.name != RUN_MANIFEST:
                 unopened.append(encodable(str(path)))
     return paths
 

@@ -61,7 +61,8 @@ def _elements(content: Content) -> Iterator[tuple["Element", list["Element"]]]:
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import ParseError, iterparse
 
-    file, parents = content.file, []
+    file = content.file
+    parents: list[Element] = []
     blocks = (text.lstrip() if not place else text for place, (text, _) in enumerate(file.blocks(whole_lines=False)))
     try:
         for event, element in iterparse(SimpleNamespace(read=lambda _: next(blocks, "")), ("start", "end")):

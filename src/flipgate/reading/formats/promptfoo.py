@@ -221,8 +221,8 @@ class Tests:
         """`repeats` is how often each test ran, if the file says."""
         if not self._descriptions:
             return
-        column, place, run, name, content = np.frombuffer(self._numbers, np.uint64).reshape(-1, 5).T
-        revised, place = self.facts.revised, place.astype(np.intp)
+        column, places, run, name, content = np.frombuffer(self._numbers, np.uint64).reshape(-1, 5).T
+        revised, place = self.facts.revised, places.astype(np.intp)
         if len({group for group, _ in self._columns}) < len(self._columns):
             # One provider with two configs and no labels makes two columns that differ only in their number.
             groups = [(*group, ("promptIdx", str(index))) for group, index in self._columns]
