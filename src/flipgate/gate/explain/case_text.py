@@ -1,5 +1,6 @@
 """The text of the cases that a report lists, and of each attempt at them, for the HTML report alone."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -98,7 +99,7 @@ def _attempts(results: Results, cases: Ints, metrics: Sequence[Evidence]) -> lis
 
 
 def _by_attempt(metrics: Sequence[Floats], attempts: int) -> list[tuple[float | None, ...]]:
-    columns = [np.where(np.isnan(scores), None, scores).tolist() for scores in metrics]
+    columns = [[None if math.isnan(score) else score for score in scores.tolist()] for scores in metrics]
     return list(zip(*columns, strict=True)) if columns else [()] * attempts
 
 
