@@ -15,6 +15,8 @@ NAMES += [f"plain-{number}" for number in range(len(NAMES), 32)]
 CASES = [{"id": name, "question": f"{n} + 100", "answer": str(n + 100)} for n, name in enumerate(NAMES)]
 # Each arm has a case of its own, and the candidate's moves all the others by one place.
 BASES, CANDIDATES = CASES[:-1], [CASES[-1], *CASES[:-2]]
+# The base's own case fails. The loss of one that passed could hide a regression, and would block before any round.
+BASES[-1]["answer"] = "never given"
 
 OFFLINE = {
     "PROMPTFOO_DISABLE_TELEMETRY": "1",

@@ -77,7 +77,8 @@ def test_the_bases_run_is_used_again_while_its_commit_and_command_are_the_same(p
 def test_a_run_of_main_is_a_baseline(project):
     assert project.cli("run", "--no-base", "-o", "../main", *COMMAND).exit_code == 0
     assert len(project.calls) == 1
-    plain = project.cli("compare", "../main", "../main/candidate/results.jsonl", "--json", "-")
+    project.write({"../other.csv": "case_id,score\n" + "".join(f"case-{number},1\n" for number in range(CASES))})
+    plain = project.cli("compare", "../main", "../other.csv", "--json", "-")
     assert json.loads(plain.stdout)["cases"]["paired"] == CASES
     project.write({"app.py": app(BROKEN)})
     assert_blocked_on_fresh_attempts(project.report("--baseline", "../main", *COMMAND))

@@ -14,8 +14,9 @@ def test_the_demo_shows_its_three_verdicts():
 
 def test_the_demo_fails_on_a_wrong_verdict(tmp_path):
     examples = shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    shutil.copy(examples / "results/pass.jsonl", examples / "results/warn.jsonl")
-    assert "should be a warn" in run(sys.executable, examples / "demo.py", code=1).stderr
+    # The edit that should break cases then finds nothing to replace, and changes nothing.
+    (examples / "made-up-model/prompt.txt").write_text("You answer questions for a shop, by the refund policy.\n")
+    assert "should have been a block" in run(sys.executable, examples / "demo.py", code=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ class Judging:
         }
         answers = not keywords.pop("no_answers") and bool(self._targets["--html"])
         self.policy = load_policy(given["config"])
-        self.keywords = keywords | {"config": self.policy, "answers": answers, "progress": True}
+        self.keywords: dict[str, Any] = keywords | {"config": self.policy, "answers": answers, "progress": True}
         """For `api.compare` and its like."""
 
         arms = [arm for arm in results if arm]
