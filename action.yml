@@ -22,7 +22,8 @@ inputs:
   baseline-artifact:
     description: >-
       The artifact in which push or schedule runs upload their results. A glob, such as results-*, takes every shard of
-      one run. By default flipgate-results or, with both run and name, flipgate-results-NAME.
+      one run. With both run and name, the default becomes flipgate-results-NAME.
+    default: flipgate-results
   baseline-workflow:
     description: >-
       The file name of the workflow that uploads the baseline, such as evals.yml. By default any workflow may, and this

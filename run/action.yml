@@ -24,7 +24,8 @@ inputs:
     description: Where the rules, the budget and the floor are read, the base commit or the workspace.
     default: base
   baseline-artifact:
-    description: The artifact that holds main's results. By default flipgate-results, or flipgate-results-NAME.
+    description: The artifact that holds main's results. With a name, the default becomes flipgate-results-NAME.
+    default: flipgate-results
   baseline-workflow:
     description: The file name of the only workflow whose uploads count, such as evals.yml.
   baseline-depth:
@@ -44,7 +45,7 @@ runs:
   steps:
     # flipgate has a Python of its own, which stays off the PATH, so the eval runs on the project's.
     - id: python
-      uses: actions/setup-python@v6
+      uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
       with:
         python-version: "3.12"
         update-environment: false
@@ -76,7 +77,7 @@ runs:
     # The history goes first, so that whoever finds these results also finds the history that holds them.
     - name: Upload main's history
       if: ${{ steps.eval.outputs.history }}
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
         name: ${{ steps.eval.outputs.history-artifact }}
         path: ${{ steps.eval.outputs.history }}
@@ -84,7 +85,7 @@ runs:
 
     - name: Upload main's results, as the next baseline
       if: ${{ !cancelled() && steps.eval.outputs.results }}
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
         name: ${{ steps.eval.outputs.results-artifact }}
         path: ${{ steps.eval.outputs.results }}
@@ -94,7 +95,7 @@ runs:
     # After a fault too, since its attempts were paid for. The gate never passes an unfinished folder.
     - name: Upload the run folder
       if: ${{ !cancelled() && steps.eval.outputs.folder }}
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
         name: ${{ steps.eval.outputs.folder }}
         path: ${{ steps.eval.outputs.folder }}

@@ -5,6 +5,7 @@ act has no Docker here, so the gate's job is run by tests/ship/actions.py, on wh
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from tests.hosts.github.fake import REPO, TOKEN
 from tests.hosts.github.server import Server
 from tests.hosts.github.steps import environment
 from tests.ship.actions import Actions, Outcome, put
-from tests.ship.helpers import APP, COMMAND, ROOT, system, tool
+from tests.ship.helpers import APP, COMMAND, ROOT, RUN_ACTION, system, tool
 
 WORKFLOW = ".github/workflows/flipgate.yml"
 # It leaves the environment under test where the action would install its own, which needs a package index.
@@ -81,12 +82,8 @@ class Act:
         variables = {f"GITHUB_{name}": known[f"GITHUB_{name}"] for name in names}
         variables |= {"SHA_REF": trigger.sha, "UPLOADS": job / "uploads", "no_proxy": "127.0.0.1"}
         variables["ORIGIN"] = self._server.github.origin.as_uri()
-        actions = {
-            f"OWNER/flipgate@v{__version__}": "flipgate",
-            "actions/checkout@v7": "checkout",
-            "actions/setup-python@v6": "setup-python",
-            "actions/upload-artifact@v7": "upload-artifact",
-        }
+        used = re.findall(r"actions/([\w-]+)@([\w.]+)", (job / "flipgate.yml").read_text() + json.dumps(RUN_ACTION))
+        actions = {f"actions/{name}@{ref}": name for name, ref in used} | {f"OWNER/flipgate@v{__version__}": "flipgate"}
         return [
             *("--job=eval", f"--workflows={job / 'flipgate.yml'}", f"--eventpath={job / 'event.json'}"),
             *("--platform=ubuntu-latest=-self-hosted", "--container-daemon-socket=-", "--no-skip-checkout"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -73,7 +74,7 @@ class Local:
         self._ledger = folder / "model-calls"
 
     def __call__(self, pipeline, *jobs, token=ACCESS_TOKEN):
-        """The exit code and the log, and how many cases each start of the eval ran."""
+        """The gate's exit code and the log, and how many cases each start of the eval ran."""
         self._ledger.write_text("")
         variables = Jobs(self._server, self._folder).variables(pipeline, token) | {"MODEL_CALLS": self._ledger}
         options = ["--force-shell-executor", "--shell-isolation", "--no-artifacts-to-source", "--no-color"]
@@ -87,7 +88,11 @@ class Local:
         if not jobs:
             artifacts = Done(0, "", kept / "flipgate-eval").kept(".")
             self._server.gitlab.add_job(pipeline, artifacts, "flipgate-eval")
-        return Done(done.returncode, done.stdout + done.stderr, kept), list(map(int, self._ledger.read_text().split()))
+        # gitlab-ci-local's own exit code overlooks any job that has `allow_failure`, whatever codes that lists.
+        log = done.stdout + done.stderr
+        ended = re.search(r"^flipgate-gate finished in .*?(?:(?:FAIL|WARN) (\d+) *)?$", log, re.MULTILINE)
+        assert ended, log
+        return Done(int(ended[1] or 0), log, kept), list(map(int, self._ledger.read_text().split()))
 
     def _checkout(self, pipeline):
         """A retry finds the artifacts of the jobs before it."""
@@ -115,11 +120,11 @@ def test_the_pipeline_under_gitlab_ci_local(server, gitlab, project, tmp_path):
 
     gitlab.label(change, by="developer")
     done, calls = local(pipeline, "flipgate-gate")
-    assert (done.code, calls) == (0, []) and "WARN 42" in done.log, done.log
+    assert (done.code, calls) == (42, []) and "WARN 42" in done.log, done.log
 
     done, calls = local(gitlab.push_to(change, system(crash="1/1")))
     [note] = change.notes
-    assert done.code == 1 and "Could not judge" in note["body"], done.log
+    assert done.code == 2 and "Could not judge" in note["body"], done.log
 
 
 def evaluate_and_gate(jobs, gitlab, pipeline, **more):

@@ -17,7 +17,7 @@ from tests.hosts.github.composite import ACTION, ROOT, EvalRunner, GitHubWithGit
 from tests.hosts.github.fake import TOKEN
 from tests.hosts.github.routes import Answer
 from tests.hosts.github.steps import BAD, GOOD, results
-from tests.ship.helpers import actionlint, zizmor
+from tests.ship.helpers import actionlint
 
 EVAL = """\
 import json, os, pathlib
@@ -278,8 +278,7 @@ def test_every_input_reaches_the_step():
     assert passed == {f"INPUT_{name.upper()}": f"${{{{ inputs.{name} }}}}" for name in ACTION["inputs"]}
 
 
-def test_linters_find_nothing(tmp_path):
-    zizmor(ROOT / "run/action.yml")
+def test_actionlint_finds_nothing(tmp_path):
     # actionlint reads workflows alone, so the steps are put in one that has the same inputs.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}

@@ -13,6 +13,7 @@ from flipgate.phrases import clip
 Choice = TypeVar("Choice", bound=str)
 
 DEFAULTS = {
+    "baseline-artifact": "flipgate-results",
     "baseline-depth": str(BASELINE_DEPTH),
     "config-from": "base",
     "comment": "always",
@@ -23,7 +24,6 @@ DEFAULTS = {
     "allow-drift": "false",
 }
 """The same as in action.yml, for when the image is run without it."""
-RESULTS_ARTIFACT = "flipgate-results"
 ONE_VALUE = ("run", "baseline-artifact", "baseline-workflow", "baseline-ref", "config", "floor", "override-label")
 MAX_DEPTH = 500
 MAX_NAME = 100
@@ -141,7 +141,8 @@ class Inputs:
     @property
     def baseline_artifact(self) -> str:
         """The action that runs the eval names each suite's artifacts apart."""
-        return self._text("baseline-artifact") or (self.for_suite(RESULTS_ARTIFACT) if self.run else RESULTS_ARTIFACT)
+        artifact = self._text("baseline-artifact")
+        return self.for_suite(artifact) if self.run and artifact == DEFAULTS["baseline-artifact"] else artifact
 
     @property
     def history_artifact(self) -> str:
