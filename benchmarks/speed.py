@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import click
@@ -57,6 +58,18 @@ class Suite:
             with path.open("w") as file:
                 file.writelines(json.dumps(row) + "\n" for row in self._rows(random.Random(seed), self.shuffled * seed))
         return paths
+
+    def write_history(self) -> Path:
+        """As full as one gets: a run a week for over a year, and then sixty in one day."""
+        path, run = Path(f"history-{abs(hash(self))}.json"), Path("run.jsonl")
+        now = datetime.now(UTC)
+        dates = [now - timedelta(weeks=weeks) for weeks in range(53, 0, -1)]
+        dates += [now - timedelta(minutes=minutes) for minutes in range(60, 0, -1)]
+        for number, date in enumerate(dates):
+            run.write_text("".join(json.dumps(row) + "\n" for row in self._rows(random.Random(2 + number), 0)))
+            options = ["--history", str(path), "--commit", f"{number:040}", "--date", date.isoformat()]
+            usage_of([FLIPGATE, "history", "add", run, *options])
+        return path
 
     def _rows(self, rng: random.Random, shuffled: int) -> Iterator[dict[str, object]]:
         # A stride that shares no factor with the number of cases visits each once, and needs no list of them.
@@ -118,6 +131,14 @@ def measure(evalsig: Path, rounds: int) -> Iterator[list[str]]:
     ours, theirs = side_by_side(three_rounds.prepare(FLIPGATE), small.command(small.write()), 2 * rounds)
     work = "`run` on 500 cases: a checkout, and three rounds of an eval that takes no time"
     yield line(work, "one `compare`", (ours, theirs), "3×", met=ours.seconds < 3 * theirs.seconds)
+
+    for cases, suite in ("5,000 cases", Suite(5000)), ("5,000 graded cases", Suite(5000, graded=True)):
+        command, history = suite.command(suite.write()), suite.write_history()
+        ours, theirs = side_by_side([*command, "--history", history], command, 2 * rounds)
+        megabytes = history.stat().st_size / 1e6
+        met = ours.seconds <= 1.5 * theirs.seconds and megabytes < 5
+        work = f"{cases}, with a full history of {megabytes:.1f} MB"
+        yield line(work, "no history", (ours, theirs), "1.5×, 5 MB", met=met)
 
     for work, suite in ("1,000,000 cases", Suite(10**6)), ("The same, in another order", Suite(10**6, shuffled=True)):
         paths = suite.write()

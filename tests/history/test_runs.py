@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.calibration.history import as_history
 from flipgate.errors import InputError
 from flipgate.gate.history.record import add_run, date_of, merge, up_to
 from flipgate.history import History
 from flipgate.policy import Policy
 from flipgate.stored.history_file import dump_history
 from tests.evals import arm
-from tests.history.mains import START, add, day, history_of, sha
+from tests.history.mains import START, add, day, history_of, noisy, sha, shown
 
 WHOLE = [1] * 20
 
@@ -110,3 +111,10 @@ def test_a_suite_that_has_shrunk_is_sound_from_its_third_run():
 def test_another_suite_cannot_replace_a_commits_run(other):
     with pytest.raises(InputError, match="a history file of its own"):
         add(history_of([WHOLE]), other, 0)
+
+
+def test_the_calibrations_history_is_what_add_records():
+    scores = noisy([0] * 6 + [25] * 6)
+    (quick,), (recorded,) = shown(as_history(scores.T)).metrics, shown(scores).metrics
+    assert quick.values == recorded.values
+    assert quick.creep.p_value == pytest.approx(recorded.creep.p_value)

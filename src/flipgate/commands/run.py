@@ -44,7 +44,7 @@ harness_option = click.option(
     type=click.FloatRange(0, min_open=True),
     metavar="SECONDS",
     callback=options.finite,
-    help="The longest that one call of the command may take.",
+    help="The longest that one attempt at every case may take.",
 )
 @click.option("--dry-run", is_flag=True, help="Print the commands and the cap, and run nothing.")
 @click.option(

@@ -6,7 +6,10 @@ from flipgate.runner.command import Command, Given, as_is, parse
 from flipgate.runner.harnesses import deepeval, inspect_ai, lm_eval, promptfoo, pytest
 from flipgate.runner.harnesses.harness import Harness
 
-HARNESSES = {module.HARNESS.name: module.HARNESS for module in (promptfoo, inspect_ai, pytest, deepeval, lm_eval)}
+HARNESSES = {
+    harness.name: harness
+    for harness in (promptfoo.HARNESS, inspect_ai.HARNESS, pytest.HARNESS, deepeval.HARNESS, lm_eval.HARNESS)
+}
 
 
 def recognise(given: Given) -> Harness | None:
