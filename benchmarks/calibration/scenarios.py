@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.calibration import real, simulated
+from benchmarks.calibration import real, simulated, traits
 from benchmarks.calibration.simulated import World
 from benchmarks.calibration.tally import Row, Table, Target
 
@@ -103,6 +103,7 @@ def tables(real_runs: Path) -> list[Table]:
         Table(
             "interval", {}, [Row(name, simulated.covered, [each], 1000, [_COVERED]) for name, each in INTERVAL.items()]
         ),
+        *traits.TABLES,
     ]
 
 

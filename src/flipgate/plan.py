@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+NoiseSource = Literal["floor", "history", "churn", "ceiling"]
+
 
 class Scatter(Struct, frozen=True, kw_only=True):
     """How far the mean of an unchanged system strays, by the normal approximation."""
@@ -29,7 +31,7 @@ class Option(Struct, frozen=True, kw_only=True):
     detectable_on_traffic: float | None = None
     """The same under `claim: traffic`, which has no recheck."""
     calls: int
-    """On both arms. With the recheck, the average for an unchanged build."""
+    """On both arms. With fresh attempts, the average for an unchanged build."""
     cost: float | None
     cases_needed: int | None
     """For `effect`, under the config's claim. Null if no effect was given, or no number of cases is enough."""
@@ -37,7 +39,7 @@ class Option(Struct, frozen=True, kw_only=True):
 
 class Plan(Struct, frozen=True, kw_only=True):
     schema: Literal[1] = 1
-    source: Literal["floor", "churn", "ceiling"]
+    source: NoiseSource
     """Where the noise that the options assume comes from."""
     metric: str | None
     unit_range: bool
@@ -53,6 +55,11 @@ class Plan(Struct, frozen=True, kw_only=True):
     ceiling: Scatter | None
     """Binomial: as if every case were a coin flip at the pass rate. Null unless scores are between 0 and 1."""
     measured: Scatter | None
+    run: Option | None = None
+    """`flipgate run`, for a drop in cases that stay broken. Null where it would make no rounds."""
+    run_detectable_at_random: float | None = None
+    """The same for a drop that strikes attempts at random. This is the `detectable` of its reports."""
     options: list[Option]
+    """Ways to use `flipgate compare`."""
     repeats_stop_helping: int | None
     """Doubling the repeats from here shrinks the detectable drop on traffic by less than a tenth."""

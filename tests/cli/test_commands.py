@@ -73,7 +73,7 @@ def test_the_first_run_is_no_recheck(cli, files):
     after = "./warn.jsonl"
     result = cli("compare", "base.jsonl", "warn.jsonl", "--recheck-baseline", before, "--recheck-candidate", after)
     assert result.exit_code == 1
-    assert "first run again" in " ".join(result.output.split())
+    assert "a file of the first runs" in " ".join(result.output.split())
 
 
 def test_paths_in_the_config_are_relative_to_it_and_flags_beat_it(cli, files):

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
-from typing import get_args
 
 import click
 import pytest
@@ -15,10 +14,8 @@ import yaml
 from msgspec import structs
 
 from flipgate.cli import main
-from flipgate.floor import Floor, FloorMetric
-from flipgate.policy import Code, MetricPolicy, Policy, RunPolicy
+from flipgate.policy import MetricPolicy, Policy, RunPolicy
 from flipgate.stored.config import policy_from
-from tests.evals import flipped, steady, write
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples/README.md"]
@@ -69,21 +66,6 @@ def test_the_commands_and_the_python_example_run(checkout):
     assert subprocess.check_output([sys.executable, "-c", example], cwd=checkout) == b"block 8\n"
 
 
-@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
-@pytest.mark.parametrize(("worse", "code"), [(5, 1), (0, 0)])
-def test_the_recheck_script(tmp_path, worse, code):
-    script, selection = blocks("docs/recheck.md", "sh")
-    for folder, name, scores in (("base", "baseline", steady()), (".", "candidate", flipped(steady(), worse))):
-        write(tmp_path / f"{name}.jsonl", scores)
-        (tmp_path / folder).mkdir(exist_ok=True)
-        stand_in = tmp_path / folder / "run-evals"
-        stand_in.write_text(f'#!/bin/sh\ngrep -F -f "$2" {name}.jsonl\n')
-        stand_in.chmod(0o755)
-    assert shell(script, tmp_path).returncode == code
-    write(tmp_path / "cases.jsonl", steady())
-    assert len(shell(selection, tmp_path).stdout.splitlines()) == worse
-
-
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_is_documented(command):
     _, shared, *sections = text("docs/cli.md").split("\n## ")
@@ -112,11 +94,6 @@ def test_the_config_keys_and_their_defaults():
     unset = (None, [], {}, RunPolicy())
     assert defaults == {key: value for key, value in structs.asdict(Policy()).items() if value not in unset}
     assert policy_from(yaml.safe_load(blocks("docs/config.md", "yaml")[0])).metrics["helpfulness"].pass_at == 4
-
-
-def test_every_finding_and_every_field_of_the_floor_is_documented():
-    assert first_column(text("docs/rule.md").split("## Findings")[1]) == set(get_args(Code))
-    assert first_column(text("docs/floor.md")) == {*Floor.__struct_fields__, *FloorMetric.__struct_fields__}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

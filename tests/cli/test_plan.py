@@ -4,7 +4,10 @@ import math
 import numpy as np
 import pytest
 
-from tests.evals import compare, floor_of, rerun, steady, write
+import flipgate
+from flipgate.stored.history_file import dump_history
+from tests.evals import compare, floor_of, rerun, rows, steady, write
+from tests.history.mains import history_of, noisy
 
 
 def planned(cli, *arguments):
@@ -31,6 +34,39 @@ def test_a_floor_stands_beside_the_ceiling_and_agrees_with_compare(cli, tmp_path
         assert option["detectable_on_traffic"] >= option["detectable"]
     assert recheck["detectable"] < repeated[0]["detectable"]
     assert 1000 < recheck["calls"] < 1150
+
+
+def test_run_is_planned_as_its_own_reports_say(cli, tmp_path):
+    cli("floor", write(tmp_path / "a.jsonl", steady()), write(tmp_path / "b.jsonl", rerun()))
+    plan = planned(cli, "--cost-per-call", 0.01)
+    report = flipgate.run(*[lambda _: rows(steady())] * 2, floor=floor_of(steady(), rerun()), config={})
+    assert plan["run_detectable_at_random"] == pytest.approx(report.metrics[0].detectable, rel=0.1)
+    assert plan["run"]["detectable"] < plan["run_detectable_at_random"] < plan["options"][0]["detectable"]
+    assert plan["run"]["cost"] == pytest.approx(plan["run"]["calls"] / 100)
+
+
+@pytest.mark.parametrize("config", ["claim: traffic", "run: {max_extra: 0}"])
+def test_where_run_makes_no_rounds_it_has_no_plan_of_its_own(cli, tmp_path, config):
+    (tmp_path / "flipgate.yml").write_text(config)
+    assert planned(cli, "--cases", 200, "--rate", 0.85)["run"] is None
+
+
+def test_a_relative_min_effect_is_a_share_of_the_rate(cli, tmp_path):
+    plans = []
+    for min_effect in ("10%", 0.08):
+        (tmp_path / "flipgate.yml").write_text(f"min_effect: {min_effect}")
+        plans.append(planned(cli, "--cases", 2000, "--rate", 0.8, "--churn", 0.05)["options"][0]["detectable"])
+    assert plans[0] == pytest.approx(plans[1])
+    assert plans[0] > 0.08
+
+
+def test_a_history_serves_as_the_floor_unless_a_fresh_one_is_stored(cli, tmp_path):
+    """120 of its 500 cases are coin flips, so 12% differ between two runs."""
+    (tmp_path / "flipgate-history.json").write_text(dump_history(history_of(noisy([0] * 12))))
+    plan = planned(cli)
+    assert (plan["source"], plan["cases"], plan["churn"]) == ("history", 500, pytest.approx(0.12, abs=0.015))
+    cli("floor", write(tmp_path / "a.jsonl", steady()), write(tmp_path / "b.jsonl", rerun()))
+    assert planned(cli)["source"] == "floor"
 
 
 def test_the_cases_needed_detect_the_effect(cli):

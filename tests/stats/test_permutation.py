@@ -53,6 +53,15 @@ def test_one_run_each_is_mcnemars_test(worse, better):
         assert mcnemar_p(worse, better) == 1
 
 
+@pytest.mark.parametrize(("levels", "repeats"), [(2, 1), (2, 4), (5, 1), (5, 2)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_weight_multiplies_a_cases_scores(levels, repeats, seed):
+    rng = np.random.default_rng(seed)
+    (before, after), weights = rng.integers(levels, size=(2, 10, repeats)), rng.choice([1, 3], 10)
+    expected = enumerated(*((each * weights[:, None]).tolist() for each in (before, after)))
+    assert permutation_p(samples(before), samples(after), 0, weights.astype(float)) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("repeats", [(2, 2), (3, 3), (5, 1), (1, 4), (3, 2), (5, 5), "ragged"])
 @pytest.mark.parametrize("seed", range(4))
 def test_pass_fail_with_repeats_is_exact(repeats, seed):

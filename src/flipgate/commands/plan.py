@@ -1,5 +1,6 @@
 """`flipgate plan`."""
 
+import datetime
 from collections.abc import Callable
 
 import click
@@ -9,7 +10,7 @@ from flipgate.commands.output import Outputs
 from flipgate.errors import ConfigError
 from flipgate.render.terminal import render_page
 from flipgate.report import as_json
-from flipgate.settings import load_floor, load_policy
+from flipgate.settings import load_floor, load_history, load_policy
 
 _MOST_CASES = 100_000_000
 
@@ -21,7 +22,8 @@ def _number(name: str, help: str, *, zero: bool = False) -> Callable[[options.Co
 
 @click.command()
 @options.file("--floor", help="A measured floor. By default the config's, or flipgate-floor.json.")
-@click.option("--metric", metavar="NAME", help="Which of the floor's metrics. By default the first.")
+@options.file("--history", help="Main's history. By default flipgate-history.json.")
+@click.option("--metric", metavar="NAME", help="The metric to plan for. By default the first.")
 @click.option("--cases", type=click.IntRange(1, _MOST_CASES), metavar="N", help="With no floor: the number of cases.")
 @_number("--rate", "With no floor: the pass rate, such as 0.85.")
 @_number("--churn", "With no floor: the share of cases that differ between two identical runs.", zero=True)
@@ -32,6 +34,7 @@ def _number(name: str, help: str, *, zero: bool = False) -> Callable[[options.Co
 @options.file("--json", metavar="FILE|-", help="Write the same as JSON.")
 def plan(
     floor: str | None,
+    history: str | None,
     metric: str | None,
     cases: int | None,
     rate: float | None,
@@ -42,19 +45,20 @@ def plan(
     config: str | None,
     json: str | None,
 ) -> None:
-    """Show what drop an eval can catch, and what more repeats or cases would buy."""
+    """Show what drop an eval can catch, what that costs, and what more repeats or cases would buy."""
     from flipgate.gate.planning import make_plan
     from flipgate.gate.suite import assumed_suite, measured_suite
     from flipgate.render.plan import plan_page
 
-    outputs = Outputs({"--json": json}, inputs=[floor, config])
     policy = load_policy(config)
-    how = "Give --floor FILE, or else --cases N and --rate P, as in `flipgate plan --cases 200 --rate 0.85`."
+    outputs = Outputs({"--json": json}, inputs=[floor, history, config], policy=policy)
+    how = "Give --floor or --history, or else --cases and --rate, as in `flipgate plan --cases 200 --rate 0.85`."
     if (cases, rate, churn) == (None, None, None):
-        if (stored := load_floor(floor, policy)) is None:
-            raise ConfigError("there is no floor to plan from", fix=how)
-        suite = measured_suite(stored, policy, metric)
-    elif floor or metric or cases is None or rate is None:
+        today = datetime.datetime.now(datetime.UTC).date()
+        suite = measured_suite(load_floor(floor, policy), load_history(history), policy, metric, today)
+        if suite is None:
+            raise ConfigError("there is no floor to plan from, and no history of four runs", fix=how)
+    elif floor or history or metric or cases is None or rate is None:
         raise ConfigError("these options do not describe one eval", fix=how)
     else:
         suite = assumed_suite(cases, rate, churn, policy)

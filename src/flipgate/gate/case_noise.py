@@ -51,7 +51,7 @@ class CaseNoise:
     @property
     def steady(self) -> Bools:
         """Seen at least twice, and never seen to move."""
-        return self.known & (self.flip_rates == 0)
+        return np.asarray(self.known & (self.flip_rates == 0))
 
     def over(self, cases: Ints, in_baseline: Ints, in_candidate: Ints, *, binary: bool) -> Noise:
         """The limit for these cases, with these numbers of attempts."""

@@ -11,6 +11,8 @@ from scipy import special
 from flipgate.errors import ConfigError
 from flipgate.gate import recheck
 from flipgate.gate.case_noise import SIGMAS
+from flipgate.gate.run.detectable import alpha_of_one_suspect, model_of
+from flipgate.gate.run.forecast import EvalModel, forecast, smallest_blocked
 from flipgate.gate.suite import Suite
 from flipgate.plan import Option, Plan, Scatter
 from flipgate.policy import Policy
@@ -22,6 +24,7 @@ USUAL_THRESHOLD = 0.02
 _MOST_CASES = 100_000_000
 _MOST_REPEATS = 100
 _WORTH_DOUBLING = 0.1
+_TRIALS = 2000
 
 Power = Callable[[int, float], float]
 """The chance of a block, with this many cases and this mean drop."""
@@ -56,6 +59,17 @@ def make_plan(
     if suite.binary and suite.drift == 1 and suite.room > 0 and not (about_traffic or policy.cluster_by):
         calls = 2 * (suite.cases + recheck.REPEATS * model.rechecked(suite.cases, 0)[1])
         options.append(option(1, lambda cases, drop: model.rechecked(cases, drop)[0], calls, rechecks=True))
+    run = at_random = None
+    if suite.room > 0 and policy.run.max_extra and not (about_traffic or policy.cluster_by):
+        at_random = model.detectable_in_rounds(stays_broken=False)
+        calls = round(2 * suite.cases + model.in_rounds(suite.cases, 0)[1])
+        run = Option(
+            repeats=1,
+            detectable=model.detectable_in_rounds(stays_broken=True),
+            calls=calls,
+            cost=None if cost_per_call is None else calls * cost_per_call,
+            cases_needed=model.cases_needed(lambda *at: model.in_rounds(*at)[0], effect) if effect else None,
+        )
     return Plan(
         source=suite.source,
         metric=suite.metric,
@@ -68,6 +82,8 @@ def make_plan(
         effect=effect,
         ceiling=_scatter(suite.rate * (1 - suite.rate) / suite.cases, threshold) if suite.unit_range else None,
         measured=None if suite.source == "ceiling" else _scatter(suite.drift * suite.variance / suite.cases, threshold),
+        run=run,
+        run_detectable_at_random=at_random,
         options=options,
         repeats_stop_helping=model.repeats_stop_helping(),
     )
@@ -111,6 +127,21 @@ class _Model:
         )
         return recheck_power.simulate(cases, self.suite.room, self.suite.churn, drop * cases, rule)
 
+    def in_rounds(self, cases: int, drop: float) -> tuple[float, float]:
+        """The chance that `flipgate run` blocks this mean drop, and its fresh attempts."""
+        model, step = self._rounds(cases, stays_broken=True)
+        if not step:
+            return self.on_cases(1, cases, drop), 0
+        chances, attempts = forecast(model, [drop * cases / step], _TRIALS)
+        return float(chances[0]), float(attempts[0])
+
+    def detectable_in_rounds(self, *, stays_broken: bool) -> float | None:
+        model, step = self._rounds(self.suite.cases, stays_broken=stays_broken)
+        drop = smallest_blocked(model, effort=4) if step else None
+        if drop is None:
+            return None if self.suite.binary else self.detectable(partial(self.on_cases, 1))
+        return drop * step / self.suite.cases
+
     def detectable(self, chance: Power) -> float | None:
         at, room = partial(chance, self.suite.cases), self.suite.room
         return smallest_with_power(at, room) if room > 0 and at(room) >= POWER else None
@@ -130,6 +161,13 @@ class _Model:
             if now and doubled and doubled > now * (1 - _WORTH_DOUBLING):
                 return repeats
         return None
+
+    def _rounds(self, cases: int, *, stays_broken: bool) -> tuple[EvalModel, float]:
+        suite, policy = self.suite, self.policy
+        alpha = alpha_of_one_suspect(policy, suite.gated_metrics, 2 if policy.slice_fields else 1)
+        design = replace(self._design(1, cases), alpha=alpha)
+        model, step = model_of(design, suite.floor_runs, policy.run.max_extra, suite.min_effect)
+        return replace(model, stays_broken=stays_broken and not model.continuous), step
 
     def _design(self, repeats: int, cases: int) -> Design:
         suite = self.suite

@@ -146,8 +146,8 @@ def _first_p(evidence: Evidence, weights: Floats) -> float:
 
 
 def _is_suspect(metric: Suspect) -> bool:
-    """Without steady cases to weigh, the screen sees less, so it lets more through."""
-    sharp = steady_cases(metric.first).mean() > limits.ENOUGH_STEADY
+    """The screen lets more through where it sees less: with few steady cases, or graded ones, which wobble a level."""
+    sharp = metric.first.metric.scale.binary and steady_cases(metric.first).mean() > limits.ENOUGH_STEADY
     return metric.accusation is not None or metric.first_p <= (limits.SCREEN_AT if sharp else limits.BLUNT_SCREEN_AT)
 
 

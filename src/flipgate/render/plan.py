@@ -1,6 +1,6 @@
 """A plan, for people."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from flipgate.phrases import amount, count, level, number
 from flipgate.plan import Option, Plan, Scatter
@@ -8,6 +8,7 @@ from flipgate.render.blocks import Block, Page, Paragraph, Section, code, grid, 
 
 _ASSUMED = {
     "floor": "These use the floor's noise.",
+    "history": "These use the noise in main's history.",
     "churn": "These use the churn given.",
     "ceiling": "These use the ceiling, so they are the worst case. Measure a floor, or give --churn, for your own.",
 }
@@ -35,7 +36,7 @@ def _noise(plan: Plan) -> Iterator[Block]:
     if plan.threshold is not None:
         labels.append(f"Blocked by a threshold of {amount(plan.threshold, plan.unit_range)}")
     rows = zip(labels, figures(plan.ceiling), figures(plan.measured), strict=False)
-    yield grid(["", ">Ceiling", ">Measured" if plan.source == "floor" else ">At that churn"], rows)
+    yield grid(["", ">Ceiling", ">At that churn" if plan.source == "churn" else ">Measured"], rows)
     if plan.ceiling:
         yield Paragraph(say("The ceiling is the binomial figure, as if every case were a coin flip."), quiet=True)
 
@@ -45,25 +46,21 @@ def _catches(plan: Plan) -> Iterator[Block]:
         return "none" if drop is None else amount(drop, plan.unit_range)
 
     def row(option: Option) -> list[str]:
+        runs = "run" if option is plan.run else f"compare, {count(option.repeats, 'run')}"
         needed = "no number" if option.cases_needed is None else number(option.cases_needed)
         return [
-            f"{option.repeats} + recheck" if option.recheck else str(option.repeats),
+            f"{runs} + recheck" if option.recheck else runs,
             size(option.detectable),
-            "" if option.recheck else size(option.detectable_on_traffic),
+            "" if option.recheck or option is plan.run else size(option.detectable_on_traffic),
             number(option.calls),
             "" if option.cost is None else f"{option.cost:,.2f}" if option.cost >= 0.1 else number(option.cost),
             "" if plan.effect is None else needed,
         ]
 
     yield Paragraph(say(f"The smallest drop that is blocked four times in five. {_ASSUMED[plan.source]}"))
-    columns = ["Repeats", ">On these cases", ">On traffic", ">Calls", ">Cost", f">Cases for {size(plan.effect)}"]
-    yield grid(columns, map(row, plan.options))
-    recheck = (
-        "The recheck's are the average for an unchanged build, and its drop is for cases that stay broken."
-        if any(option.recheck for option in plan.options)
-        else "The recheck is planned only for a claim about these cases, on pass/fail, without drift."
-    )
-    yield Paragraph(say(f"Calls count both arms. {recheck}"), quiet=True)
+    columns = ["Gate", ">On these cases", ">On traffic", ">Calls", ">Cost", f">Cases for {size(plan.effect)}"]
+    yield grid(columns, map(row, filter(None, [plan.run, *plan.options])))
+    yield Paragraph(say(f"Calls count both arms, on an unchanged build. {_about_run(plan, size)}"), quiet=True)
     if repeats := plan.repeats_stop_helping:
         yield Paragraph(
             say(
@@ -71,6 +68,17 @@ def _catches(plan: Plan) -> Iterator[Block]:
                 "than a tenth. Add cases instead."
             )
         )
+
+
+def _about_run(plan: Plan, size: Callable[[float | None], str]) -> str:
+    if plan.run is None:
+        return "With this eval and config, `flipgate run` makes no fresh attempts, and does what `compare` does."
+    sentences = ["With fresh attempts, the drop is in cases that stay broken."]
+    if plan.run_detectable_at_random:
+        sentences.append(f"If it strikes at random, `flipgate run` needs {size(plan.run_detectable_at_random)}.")
+    if plan.source in ("churn", "ceiling"):
+        sentences.append("With a floor or a history, it makes fewer calls.")
+    return " ".join(sentences)
 
 
 def _percent(share: float) -> str:

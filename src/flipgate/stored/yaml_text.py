@@ -57,7 +57,7 @@ def _refuse_deep_nesting(text: str, name: str) -> None:
 
 def _key_lines(root: yaml.Node, name: str) -> dict[Keys, int]:
     """This follows aliases, so it also refuses a small file that expands to a huge one."""
-    lines = {}
+    lines: dict[Keys, int] = {}
     waiting: list[tuple[yaml.Node, Keys, int]] = [(root, (), 0)]
     values = 0
     while waiting:

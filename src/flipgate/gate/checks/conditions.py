@@ -41,7 +41,7 @@ def find(measured: Measurement) -> Iterator[Finding]:
     yield from _stale_floor(comparison)
     if comparison.floor is None and any(metric.noise is None for metric in comparison.gated):
         yield FLOOR_MISSING.finding(
-            "There is no noise floor, so the test alone decides, and whole runs that drift can cause a false block. "
+            "There is no noise floor to tell steady cases from flaky ones, or to allow for whole runs that drift. "
             f"{_HOW_TO_GET_ONE}"
         )
     if quiet := [metric.name for metric in comparison.gated if metric.noise and not metric.noise.churn]:

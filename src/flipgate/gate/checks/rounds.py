@@ -123,7 +123,7 @@ def _both_looks(suspect: Suspect) -> str:
 
 
 def _attempts(fresh: FreshScores) -> str:
-    return f"{count(fresh.asked, 'fresh attempt')} by each arm"
+    return f"{count(fresh.asked, 'fresh attempt')} on each side"
 
 
 def _baseline_moved(suspects: Sequence[Suspect]) -> Iterator[Finding]:
@@ -149,7 +149,9 @@ def _critical_cases(suspects: Sequence[Suspect]) -> Iterator[Finding]:
         ids = sorted(names)
         failed = f"{count(len(ids), 'critical case')} passed {clip(metric)} in the baseline and failed: {some(ids)}."
         if confirmed:
-            yield CRITICAL_FAILED.finding(f"{failed} Fresh attempts of both arms confirmed it.", metric=metric, ids=ids)
+            yield CRITICAL_FAILED.finding(
+                f"{failed} Fresh attempts on both sides confirmed it.", metric=metric, ids=ids
+            )
         else:
             yield POSSIBLE_REGRESSION.finding(
                 f"{failed} Fresh attempts did not show the candidate to be worse than the base.",

@@ -57,6 +57,7 @@ def model_of(design: Design, floor_runs: int, max_extra: float, min_effect: floa
         min_effect=min_effect * cases / unit,
         limit=design.limit / unit,
         drifts=design.drift > 1,
+        graded=graded,
         continuous=continuous,
     )
     return model, step

@@ -41,6 +41,7 @@ class EvalModel:
     limit: float = 0
     """The floor's, which the first look must clear when it decides."""
     drifts: bool = False
+    graded: bool = False
     continuous: bool = False
     stays_broken: bool = False
     """The drop breaks whole cases. Otherwise it strikes attempts at random, which is harder to confirm."""
@@ -116,7 +117,7 @@ class _Trials:
         unweighted = first.rough_p(1)
         first_p = np.minimum(first.rough_p(self.weights), unweighted if self.weights.all() else 1)
         first_p = np.where(drop > 0, first_p, 1)
-        suspect = first_p <= (limits.SCREEN_AT if self.sharp else limits.BLUNT_SCREEN_AT)
+        suspect = first_p <= (limits.SCREEN_AT if self.sharp and not model.graded else limits.BLUNT_SCREEN_AT)
 
         unsure = ~suspect & ((first.drops * self.steady).sum(axis=1) >= limits.NET_STEADY_WORSE)
         again = self._fresh(moved * self.steady, unsure.astype(np.intp))
@@ -128,7 +129,7 @@ class _Trials:
         widened = np.where(small, drop >= self.least, suspect & (first_p <= limits.WIDEN_AT) & stayed)
         widened &= ~confirmed & ~left_open
         confirmed |= self._stages(limits.WIDEN, widened, self.cases * (self.weights > 0))[0]
-        return confirmed | (left_open & first_blocks)
+        return np.asarray(confirmed | (left_open & first_blocks))
 
     def _stages(self, stages: Sequence[Stage], suspect: Bools, cases: Ints) -> tuple[Bools, Bools, Bools]:
         """The trials in which the drop is confirmed, is real but too small, or is left open by the budget."""

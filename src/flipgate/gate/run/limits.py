@@ -21,7 +21,7 @@ STEADY_WEIGHT = 3.0
 ENOUGH_STEADY = 1 / 4
 """The share of steady cases from which they can be relied on."""
 
-SCREEN_AT = 0.1
+SCREEN_AT = 0.07
 BLUNT_SCREEN_AT = 0.25
 NET_STEADY_WORSE = 2
 SLICE_SCREEN_AT = 0.05
@@ -33,7 +33,7 @@ FEWEST_FURTHEST = 10
 """A fifth of a small eval would be too few cases to tell a collapse from a trade."""
 CONFIRM = (Stage(1, 0.1, 0.5), Stage(3, 0.2, 0.2), Stage(6, 0.3, 0.05))
 
-WIDEN_AT = 0.03
+WIDEN_AT = 0.02
 WIDEN = (Stage(1, 0.1, 0.5), Stage(1, 0.1, 0.2), Stage(1, 0.2, 0.05))
 
 BASELINE_MOVED_AT = 0.025

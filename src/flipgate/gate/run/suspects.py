@@ -229,7 +229,7 @@ def cases_that_moved(suspect: Suspect) -> Ints:
     # Ties go by a digest of the id. In the order of the ids themselves, they could all be of one topic.
     ids = first.comparison.baseline.stable_ids
     lots = [zlib.crc32(ids[case].encode(errors="replace")) for case in first.cases[moved].tolist()]
-    furthest = moved[np.lexsort((lots, -distances[moved]))]
+    furthest = moved[np.lexsort((np.array(lots), -distances[moved]))]
     return np.sort(furthest[: max(math.ceil(limits.FURTHEST * len(first.cases)), limits.FEWEST_FURTHEST)])
 
 

@@ -1,0 +1,277 @@
+"""The rule of `flipgate run`, step by step, on arms whose every attempt is scripted."""
+
+import datetime
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import flipgate
+from flipgate import Policy
+from flipgate.context import Context
+from flipgate.fresh import Request, Round, Rounds
+from flipgate.gate.judge import judge
+from flipgate.gate.rounds import next_request
+from flipgate.gate.run import limits
+from tests.evals import arm, flipped, floor_of, found, levels, name, steady
+
+STEADY_FLOOR = floor_of(steady(), steady())
+
+
+class Scripted:
+    """An arm that gives each case its scores in turn, and then the last one for ever."""
+
+    def __init__(self, *runs, **fields):
+        self.runs, self.fields, self.tried, self.asked = runs, fields, Counter(), []
+
+    def __call__(self, ids):
+        cases = range(len(self.runs[0])) if ids is None else [int(id.removeprefix("case-")) for id in ids]
+        self.asked.append(None if ids is None else sorted(cases))
+        return [self._row(case) for case in cases]
+
+    def _row(self, case):
+        score = self.runs[min(self.tried[case], len(self.runs) - 1)][case]
+        self.tried[case] += 1
+        row = {"case_id": name(case)} | {key: values[case] for key, values in self.fields.items()}
+        return row | (score if isinstance(score, dict) else {"score": score})
+
+
+def run(before, after, *, floor=False, config=None, **options):
+    before, after = (each if callable(each) else Scripted(each) for each in (before, after))
+    return flipgate.run(before, after, floor=floor, history=False, config=config or {}, **options)
+
+
+def steps(report):
+    return [(each.step, each.cases, each.attempts) for each in report.rounds.rounds]
+
+
+def alarms(report):
+    return {code: level for code, level in levels(report).items() if level != "note"}
+
+
+def test_the_stages_share_one_alpha():
+    assert sum(stage.share for stage in (*limits.CONFIRM, *limits.WIDEN)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("after", [steady(), flipped(steady(), 3, 3), flipped(steady(), 0, 20)])
+def test_no_suspicion_costs_no_call(after):
+    report = run(steady(), after)
+    assert (report.verdict, report.rounds.calls) == ("pass", 0)
+
+
+# Retry
+
+
+def test_an_unscored_attempt_is_retried_twice_and_a_failure_never():
+    errs = [None, None, *steady()[2:]]
+    candidate = Scripted(errs, [1, *errs[1:]])
+    report = run(steady(), candidate)
+    assert candidate.asked == [None, [0, 1], [1]]
+    assert found(report, "unscored").ids == [name(1)]
+
+
+def test_more_errors_looks_at_first_tries():
+    report = run(steady(), Scripted(flipped(steady(), 30, to=None), steady()))
+    assert alarms(report) == {"more-errors": "warn"}
+
+
+def test_what_blocks_without_statistics_gets_no_rounds():
+    report = run([{"a": each, "b": each} for each in [True] * 50], [{"a": case > 8} for case in range(50)])
+    assert (levels(report)["metric-removed"], report.rounds.calls) == ("block", 0)
+
+
+# Screen and confirm
+
+
+@pytest.mark.parametrize(("worse", "rounds"), [(10, [1]), (9, [1, 3]), (3, [1, 3])])
+def test_rounds_stop_once_the_exact_test_is_significant(worse, rounds):
+    """The first stage has a tenth of alpha, and 2⁻¹⁰ is the first power of two under 0.001."""
+    report = run(steady(), flipped(steady(), worse))
+    assert steps(report) == [("confirm", worse, attempts) for attempts in rounds]
+    assert (report.verdict, found(report, "regression").ids) == ("block", [name(case) for case in range(worse)])
+
+
+def test_cases_that_moved_either_way_are_run_again_on_both_arms():
+    before, after = Scripted(steady()), Scripted(flipped(steady(), 20, 2))
+    run(before, after)
+    assert before.asked == after.asked == [None, [*range(20), 498, 499]]
+
+
+def test_if_over_half_moved_the_fifth_that_moved_furthest_is_run_again():
+    before = np.linspace(0.5, 0.9, 60)
+    after = Scripted((before - np.linspace(0.3, 0.01, 60)).tolist())
+    assert run(before.tolist(), after).verdict == "block"
+    assert after.asked == [None, list(range(12))]
+
+
+def test_fresh_attempts_clear_a_doubt():
+    report = run(steady(), Scripted(flipped(steady(), 4), steady()))
+    assert (report.verdict, steps(report)) == ("pass", [("confirm", 4, 1)])
+    assert {tally.outcome for tally in report.rounds.tallies} == {"cleared"}
+
+
+def test_a_first_look_that_would_have_blocked_is_never_a_clean_pass():
+    report = run(steady(), Scripted(flipped(steady(), 30), steady()))
+    assert alarms(report) == {"possible-regression": "warn"}
+
+
+def test_only_cases_that_stayed_worse_are_blamed():
+    report = run(steady(), Scripted(flipped(steady(), 20), flipped(steady(), 12)))
+    assert found(report, "regression").ids == [name(case) for case in range(12)]
+    assert [tally.outcome for tally in report.rounds.tallies] == ["confirmed"] * 12 + ["cleared"] * 8
+
+
+def test_steady_cases_that_broke_are_found_among_flaky_ones_that_gained():
+    """The last 80 cases are coin flips, and by luck the candidate's first look gained eight of them."""
+    rng = np.random.default_rng(0)
+
+    def attempts(broken, lucky):
+        first = [*flipped([1] * 420, broken), *[1] * lucky, *[0] * (80 - lucky)]
+        return [first, *([*first[:420], *rng.integers(2, size=80).tolist()] for _ in range(12))]
+
+    floor = floor_of(*([1] * 420 + [(case + run) % 2 for case in range(80)] for run in range(4)))
+    report = run(Scripted(*attempts(0, 36)), Scripted(*attempts(8, 44)), floor=floor)
+    assert (report.verdict, steps(report)[0]) == ("block", ("screen", 8, 1))
+
+
+def test_a_slice_goes_on_by_itself():
+    topics = ["refunds"] * 30 + ["other"] * 470
+    before, after = (Scripted(each, topic=topics) for each in (steady(), flipped(steady(), 5, 9)))
+    report = run(before, after, config={"slice_by": "topic"})
+    assert (found(report, "slice-regression").slice, after.asked[1]) == ("refunds", list(range(5)))
+
+
+@pytest.mark.parametrize(
+    ("again", "outcome"), [(1, {"critical-failed": "block"}), (0, {"possible-regression": "warn"})]
+)
+def test_a_failed_critical_case_blocks_only_if_it_fails_again(again, outcome):
+    after = Scripted(flipped(steady(), 1, 1), flipped(steady(), again, 1))
+    assert alarms(run(steady(), after, config={"critical": [name(0)]})) == outcome
+
+
+def test_each_metric_is_confirmed_by_itself():
+    def rows(first, second):
+        return [{"scores": {"a": int(case >= first), "b": int(case < 200 - second)}} for case in range(200)]
+
+    report = run(rows(0, 0), Scripted(rows(4, 8), rows(0, 8)))
+    assert (found(report, "regression").metric, alarms(report)) == ("b", {"regression": "block"})
+
+
+@pytest.mark.parametrize(("worse", "verdict"), [(25, "block"), (24, "pass")])
+def test_min_effect_is_over_all_cases(worse, verdict):
+    assert run(steady(), flipped(steady(), worse), config={"min_effect": 0.05}).verdict == verdict
+
+
+def test_min_effect_is_measured_on_all_cases_when_only_a_fifth_were_confirmed():
+    report = run(steady(), flipped(steady(), 400), config={"min_effect": 0.5})
+    assert (report.verdict, steps(report)) == ("block", [("confirm", 100, 1), ("widen", 500, 1)])
+
+
+def test_errors_in_fresh_attempts_clear_nothing():
+    after = Scripted(flipped(steady(), 12), [*[None] * 11, *steady()[11:]])
+    assert run(steady(), after).verdict == "block"
+
+
+# Widen
+
+
+def test_a_drop_that_strikes_other_cases_each_time_is_found_on_all_cases():
+    runs = [[int(not 15 * turn <= case < 15 * (turn + 1)) for case in range(500)] for turn in range(2)]
+    report = run([1] * 500, Scripted(*runs))
+    assert (report.verdict, steps(report)) == ("block", [("confirm", 15, 1), ("widen", 500, 1)])
+
+
+# Trades
+
+
+@pytest.mark.parametrize(
+    ("worse", "better", "code"),
+    [
+        (8, 4, "traded"),  # 4 < 1.645 √12
+        (9, 3, "regression"),  # 6 ≥ 1.645 √12
+        (30, 23, "traded"),  # 1.4 points
+        (30, 22, "regression"),  # 1.6 points
+    ],
+)
+def test_a_trade_is_no_regression(worse, better, code):
+    report = run(steady(), flipped(steady(), worse, better), floor=STEADY_FLOOR)
+    assert {"traded", "regression"} & set(levels(report)) == {code}
+    assert name(0) in found(report, code).ids
+
+
+def test_a_net_loss_of_under_five_cases_is_a_trade_on_a_small_eval():
+    assert levels(run(steady(50, 40), flipped(steady(50, 40), 7, 3)))["traded"] == "warn"
+
+
+# The base moved
+
+
+@pytest.mark.parametrize("floor", [False, STEADY_FLOOR])
+def test_a_drop_that_the_base_shares_is_not_blamed_on_the_change(floor):
+    now = flipped(steady(), 25)
+    report = run(now, now, baseline_results=arm(steady()), floor=floor)
+    assert alarms(report) == {"baseline-moved": "warn"}
+    assert [step for step, _, _ in steps(report)] == ["confirm"]
+
+
+def test_a_real_drop_blocks_though_the_provider_fell_too():
+    report = run(flipped(steady(), 25), flipped(steady(), 40), baseline_results=arm(steady()))
+    assert found(report, "regression").ids == [name(case) for case in range(25, 40)]
+
+
+# Where rounds cannot decide
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        ({"max_extra": 0}, "budget"),
+        ({"max_extra": 0.1}, "budget"),
+        ({"config": {"claim": "traffic"}}, "claim: traffic"),
+    ],
+)
+def test_without_rounds_the_first_look_decides(options, why):
+    report = run(steady(), Scripted(flipped(steady(), 30), steady()), **options)
+    assert (report.verdict, report.rounds.decided_by, report.rounds.calls) == ("block", "first-look", 0)
+    assert why in report.rounds.reason
+
+
+@pytest.mark.parametrize("cap", [0.05, 0.3, 1, 2.5, 8])
+def test_the_budget_holds(cap):
+    rng = np.random.default_rng(1)
+
+    def coin(rate):
+        return Scripted(*(rng.random((20, 100)) < rate).astype(int).tolist())
+
+    assert all(run(coin(0.8), coin(0.7), max_extra=cap).rounds.calls <= 100 * cap for _ in range(4))
+
+
+def test_flaky_cases_that_all_repeat_themselves_are_replays():
+    floor = floor_of(*([(case + run) % 2 if case < 40 else 1 for case in range(500)] for run in range(4)))
+    before, after = ([*scores, *[1] * 460] for scores in ([1] * 26 + [0] * 14, [0] * 26 + [1] * 14))
+    report = run(before, after, floor=floor)
+    assert report.verdict == "warn"
+    assert "cache" in found(report, "run-stopped").message
+
+
+def replayed(*made):
+    arms = arm(steady()), arm(flipped(steady(), 30))
+    return judge(*arms, policy=Policy(), context=Context(), rounds=Rounds(made))
+
+
+def clean_round(cases):
+    ids = tuple(map(name, cases))
+    request = Request(step="confirm", baseline=ids, candidate=ids)
+    return Round(request, arm(steady(), only=cases), arm(steady(), only=cases))
+
+
+@pytest.mark.parametrize("made", [[], [clean_round(range(29))], [clean_round(range(30, 60))], [clean_round(range(30))]])
+def test_rounds_that_stop_early_or_hold_other_cases_clear_nothing(made):
+    report = replayed(*made)
+    assert (report.verdict, report.rounds.decided_by) == ("block", "first-look")
+
+
+def test_the_next_request_depends_on_the_evidence_alone():
+    arms, ids = (arm(steady()), arm(flipped(steady(), 5))), tuple(map(name, range(5)))
+    asked = {next_request(*arms, Rounds(), policy=Policy(), today=datetime.date(2026, 1, day)) for day in (1, 2)}
+    assert asked == {Request(step="confirm", baseline=ids, candidate=ids)}
