@@ -47,7 +47,15 @@ def next_request(
 ) -> Request | None:
     """The fresh attempts to make next, given the two first looks and the rounds so far."""
     arms = with_retries(baseline, candidate, rounds)
-    measured = measure(*arms, policy=policy, today=today, floor=floor, history=history, metrics=metrics)
+    measured = measure(
+        *arms,
+        policy=policy,
+        today=today,
+        floor=floor,
+        history=history,
+        metrics=metrics,
+        first_tries=(baseline, candidate),
+    )
     return replay(measured, rule.first_look(measured), rounds).log.wanted
 
 
