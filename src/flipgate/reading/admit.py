@@ -21,7 +21,9 @@ NEEDED = (
 )
 ONLY_AN_ERROR = "the file says only that the run failed, and holds no results", "Run the eval again."
 
-_FAILED = re.compile(r"err|fail|crash|abort|cancel|kill|time.?d?.?out|exception|fatal|oom", re.IGNORECASE)
+_FAILED = re.compile(
+    r"err|fail|crash|abort|cancel|kill|time.?d?.?out|exception|fatal|oom|interrupt|running|^[45]\d\d$", re.IGNORECASE
+)
 _FOOTERS = ("total", "totals", "grand total", "average", "mean")
 
 
@@ -58,15 +60,15 @@ def says_only_that_it_failed(row: dict[str, object]) -> bool:
     failed, has_figures = False, False
     for name, value in row.items():
         key, hint = squash(name), names.hint_of(name)
-        if key in ("status", "state", "result", "outcome"):
+        if key in ("status", "state", "result", "outcome", "level") or (key in ("message", "detail") and len(row) == 1):
             failed |= bool(_FAILED.search(label(value) or ""))
         elif key in ("exitcode", "returncode"):
             failed |= to_score(value) != 0
-        elif isinstance(value, bool) and key in ("ok", "success", "failed", "crashed"):
+        elif isinstance(value, bool) and key in ("ok", "success", "completed", "finished", "failed", "crashed"):
             failed |= value == (key in ("failed", "crashed"))
-        elif hint == "error" or key == "traceback":
-            failed |= value is True or (is_error(value) and not isinstance(value, int | float))
-        elif hint in ("score", "likely") or key in ("total", "n", "count"):
+        elif hint == "error" or key == "traceback" or (key == "errors" and len(row) == 1):
+            failed |= value is True or (bool(value) and is_error(value) and not isinstance(value, int | float))
+        elif hint in ("score", "likely"):
             has_figures |= bool(to_score(value))
     return failed and not has_figures
 
@@ -98,7 +100,8 @@ def _spread_long_form(table: Table, id_key: str | None, scores: dict[str, Meanin
     column = table.columns[table.having("metric")[0]]
     metrics = labels(column.cells or [])
     ids = labels(table.columns[id_key].cells or []) if id_key else metrics
-    if len(scores) > 1 and len(set(zip(ids, metrics, strict=True))) == len(set(ids)):
+    is_one_each = len(set(zip(ids, metrics, strict=True))) == len(set(ids))
+    if is_one_each and (len(scores) > 1 or None not in map(to_score, set(metrics))):
         return
     if not all(metrics):
         raise table.error_at(metrics.index(""), f"the row has no {column.name}", "Give every row its metric's name.")

@@ -91,7 +91,7 @@ def _word(value: object) -> str:
 
 
 def is_error(value: object) -> bool:
-    return isinstance(value, tuple | dict) or _word(value) not in _NO_ERROR
+    return isinstance(value, tuple | list | dict) or _word(value) not in _NO_ERROR
 
 
 def _add_flags(attempts: Attempts, by_role: dict[str, list[Column]]) -> None:
@@ -114,13 +114,13 @@ def _add_scores(attempts: Attempts, meanings: dict[str, Meaning]) -> None:
         if meaning.role in METRIC_ROLES:
             name = column.name if meaning.name in attempts.metrics else meaning.name
             attempts.metrics[name] = _metric(attempts, key, meaning)
-        elif meaning.name and meaning.role in ("number", "setting"):
-            parsed = table.scores(key)
-            # Beside `ok`, any other word says that all was not well.
-            values = np.where(parsed.unreadable, 0, parsed.values) if parsed.verdicts else parsed.values
-            attempts.numbers[meaning.name] = Scores(values, parsed.applies)
         elif column.stated == "score":
             attempts.notes.append(f"{clip(column.name)} was not read, as it has neither numbers nor grades.")
+        elif meaning.usual:
+            is_usual = np.fromiter(column.cells or (), object) == meaning.usual
+            attempts.numbers[meaning.name] = Scores(is_usual.astype(np.float64), np.ones(table.rows, np.bool_))
+        elif meaning.name:
+            attempts.numbers[meaning.name] = Scores(table.scores(key).values, table.scores(key).applies)
     guessed = sorted(table.columns[key].name for key, own in meanings.items() if own[:2] == ("score", "values"))
     if guessed and len(guessed) < sum(scores.role == "score" for scores in attempts.metrics.values()):
         remedy = "If that is wrong, use --metric, or `gate: false` or `direction` in the config."
@@ -214,6 +214,8 @@ def _add_names(attempts: Attempts, by_role: dict[str, list[Column]], roles: Role
     for part, name in (("group", "groups"), ("suite", "suites"), ("selector", "selectors")):
         if part in stated:
             columns[name] = mapped(stated[part], lambda cell: cell or ()) if part == "group" else stated[part]
+    if table.facts.selector:
+        columns.setdefault("selectors", [None] * table.rows)
     for column in by_role["run"]:
         columns["runs"] = _required(table, column, "run")
     content = _content(attempts, by_role, is_the_id=id_key is None)

@@ -17,6 +17,7 @@ BY_INPUT = "the input"
 """In place of a column's key, where cases are known by their input alone."""
 
 _UUID = re.compile(r"([\w-]*[_-])?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_ENDS_IN_ID = re.compile(r"[\W_](?i:id)$|[a-z]I[dD]$")
 _SAMPLE = 1000
 
 
@@ -36,8 +37,12 @@ def better_id(arms: Sequence[Sequence[Table]]) -> str | None:
     first, usual = tables[0], [find_id(table, None) for table in tables]
     if any(key is None or reason != "name" for key, reason in usual):
         return None
-    others = [key for key in first.having("id")[1:] if all(key in table.columns for table in tables)]
-    others += [BY_INPUT] * all(table.having("input") for table in tables)
+    others = [
+        *first.having("id")[1:],
+        *(key for key, column in first.columns.items() if arms[1:] and _ENDS_IN_ID.search(column.name)),
+    ]
+    others = [key for key in others if key != usual[0][0] and all(_has_cells(table, key) for table in tables)]
+    others += [BY_INPUT] * all(map(_input, tables))
     if not others:
         return None
     own = _names(first, usual[0][0])[:_SAMPLE]
@@ -63,9 +68,17 @@ def better_id(arms: Sequence[Sequence[Table]]) -> str | None:
     return key
 
 
+def _input(table: Table) -> list[str]:
+    return table.having("input") or table.having("variable") or table.having("prompt")
+
+
+def _has_cells(table: Table, key: str) -> bool:
+    return key in table.columns and table.columns[key].cells is not None
+
+
 def _names(table: Table, key: str | None) -> list[Any]:
     if key == BY_INPUT:
-        return list(table.columns[table.having("input")[0]].arrays(table.rows)["digest"].tolist())
+        return list(table.columns[_input(table)[0]].arrays(table.rows)["digest"].tolist())
     return labels(table.columns[key or ""].cells or [])
 
 
@@ -81,7 +94,7 @@ def find_run(table: Table, id_key: str | None) -> str | None:
     if not keys or keys[0] in ("run", "run:run"):
         return next(iter(keys), None)
     keys = [key for key in keys if len(table.columns[key].distinct or "many") > 1]
-    if not keys or not (id_key or table.having("input")):
+    if not keys or not (id_key or _input(table)):
         return None
     attempts = [_names(table, id_key or BY_INPUT), *(_names(table, key) for key in table.having("metric")[:1])]
     return keys[0] if len(set(zip(*attempts, strict=True))) < table.rows else None

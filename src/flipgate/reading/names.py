@@ -68,7 +68,7 @@ _LOWER_WORDS = set(
     _list("""toxicity toxic hallucination hallucinations hallucinated error errors wer cer ter loss perplexity ppl bias
     biased harm harmful harmfulness unsafe violation violations violence sexual hate mse mae rmse distance brier regret
     fail failed failure failures incorrect wrong jailbreak jailbroken leak leaked leakage noise timed contradiction
-    defect defects""")
+    defect defects harmfulness profanity mistakes penalty mape nll fpr fnr""")
 )
 _NEGATIONS = set(_list("no non not free without anti"))
 _UNIT_WORDS = set(_list("seconds secs sec ms millis milliseconds usd tokens"))
@@ -92,18 +92,23 @@ def _words(name: str) -> list[str]:
 
 
 def _split(name: str) -> tuple[str, str]:
-    """The outermost object that a field is in, squashed, and the field's own name. `gpt-4.1` has no object."""
-    parent, _, leaf = name.rpartition(".")
-    return (squash(name.partition(".")[0]), leaf) if parent and not leaf[:1].isdigit() else ("", name)
+    """The object that says most of a field, squashed, and the field's own name. `gpt-4.1` is in no object."""
+    *parents, leaf = name.split(".")
+    if not parents or leaf[:1].isdigit():
+        return "", name
+    outer, inner = squash(parents[0]), squash(parents[-1])
+    is_given = _EXACT.get(outer) in ("input", "expected") or outer in (*METADATA_OBJECTS, *_SETTING_OBJECTS)
+    return inner if inner in ("scores", "metrics") and not is_given else outer, leaf
 
 
 @lru_cache(maxsize=4096)
 def hint_of(name: str) -> Hint:
     """What a field with this name, as the file spells it, is likely to be."""
     container, leaf = _split(name)
-    if container in SCORE_OBJECTS:
-        return "likely"
     own = _EXACT.get(squash(leaf)) or _by_words(leaf)
+    if container in SCORE_OBJECTS:
+        # `scores.tone.threshold` is a detail of a score, and no key of `scores`.
+        return "setting" if own == "setting" and name.count(".") > 1 else "likely"
     if not container:
         return own
     around = _EXACT.get(container)
@@ -134,11 +139,17 @@ def _by_words(name: str) -> Hint:
         return "number"
     if present & _SCORE_WORDS:
         return "number" if last in _BY_LAST_WORD and first not in _SCORE_WORDS else "likely"
+    if last == "rate" and present & _LOWER_WORDS:
+        return "likely"
     if present & (_UNIT_WORDS | _SPEND_WORDS | _SIZE_WORDS):
         return "cost"
     if first in ("n", "num", "number") or last == "count":
         return "number"
     return "likely" if present & _LOWER_WORDS and last != "errors" else _BY_LAST_WORD.get(last, "unknown")
+
+
+def is_among_scores(name: str) -> bool:
+    return _split(name)[0] in SCORE_OBJECTS
 
 
 def is_cost(name: str, *, pass_fail: bool) -> bool:
@@ -150,9 +161,10 @@ def is_cost(name: str, *, pass_fail: bool) -> bool:
     return hint_of(leaf) == "cost" and not pass_fail and not telling.isdisjoint(_words(leaf))
 
 
-def direction_of(metric: str) -> tuple[Direction, Literal["name", "guess"]]:
+def direction_of(name: str) -> tuple[Direction, Literal["name", "guess"]]:
     """Which way is better, and whether the name is plain enough for that to be more than a guess."""
-    words = set(_words(metric))
+    container, _, rest = name.partition(".")
+    words = set(_words(rest if rest and squash(container) in SCORE_OBJECTS else name))
     if words & _LOWER_WORDS or {"grade", "level"} <= words:
         # `no_hallucination` and `toxicity_passed` turn the word round.
         return "higher" if words & (_NEGATIONS | _PLAIN_WORDS | {"check"}) else "lower", "guess"

@@ -16,6 +16,10 @@ from flipgate.results import Direction, Ints
 
 Group = tuple[tuple[str, str], ...]
 """What an id is unique within, as names and values: a task, or a provider and a prompt."""
+BOOKKEEPING = ("group", "suite", "positional", "content", "key", "selector", "named")
+"""Columns that are no fields of the file, but what a format worked out or the user asked for."""
+ONLY_TEXT = ("input", "expected", "prompt", "answer", "failures")
+"""Columns of which only digests are kept, unless the text is asked for."""
 
 
 class NotResults(InputError):
@@ -157,6 +161,8 @@ def to_batch(records: Sequence[Record], paths: Sequence[str]) -> Batch:
     size = len(records)
     columns = [Cells(part, list(map(attrgetter(part), records)), part) for part in _SINGLE]
     columns = [cells for cells in columns if cells.values.count(None) < size]
+    for record in records:
+        record.costs = {name: cost for name, cost in record.costs.items() if cost is not None}
     for part, role in _SEVERAL.items():
         columns += [Cells(name, values, role) for name, values in to_columns(list(map(attrgetter(part), records)))]
     found = [Cells(path, [record.find(path) for record in records], "named") for path in dict.fromkeys(paths)]

@@ -4,7 +4,7 @@ The config comes first, then what the format states, then the field's name, and 
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -12,8 +12,9 @@ import numpy as np
 
 from flipgate.reading import names
 from flipgate.reading.identity import better_id, find_id, find_run
+from flipgate.reading.records import BOOKKEEPING
 from flipgate.reading.scores import FAIL_WORDS, PASS_WORDS, number, to_score
-from flipgate.reading.table import BOOKKEEPING, TEXT, Column, Table
+from flipgate.reading.table import TEXT, Column, Table
 from flipgate.results import Direction, FieldRole, Floats, Reason
 
 Arms = Sequence[Sequence[Table]]
@@ -21,14 +22,17 @@ METRIC_ROLES = ("verdict", "score", "cost")
 FAILED_JUDGE = -1.0
 
 _SETTLED_BY_NAME = ("error", "skipped", "truncated", "cached", "model", "served_model", "max_tokens", "commit")
-_NEVER_SCORES = ("given", "variable", "setting")
+_WIDEST_SCALE = 100
+_MOST_GRADES = 10
 
 
 class Meaning(NamedTuple):
     role: FieldRole
     reason: Reason
     name: str = ""
-    """Of a metric or a watched number."""
+    """Of a metric, or of a field that is watched: never gated, but named in the report if it clearly moves."""
+    usual: str | None = None
+    """For a watched field of words, the commonest. What is watched is how many cases have it."""
     strict: bool = False
     """A value that is no score is an error, and not just unscored."""
     direction: Direction = "higher"
@@ -69,7 +73,7 @@ def decide(arms: Arms, unscored: Mapping[str, Sequence[float]], settled: Roles |
         elif key in verdicts:
             meaning = Meaning("verdict", "format", own.column.name)
         elif key in fields and hints[key] not in ("score", *_SETTLED_BY_NAME):
-            meaning = Meaning("number" if own.mostly_scores else "tag", "config", own.column.name)
+            meaning = Meaning("number", "config", own.column.name) if own.mostly_scores else Meaning("tag", "config")
         else:
             meaning = _by_format(own) if own.column.stated else _by_name_and_values(hints[key], own)
         if meaning.role in METRIC_ROLES:
@@ -95,11 +99,15 @@ def _parts(table: Table, id_key: str | None) -> dict[str, Meaning]:
         for role, keys in chosen.items()
         for key in keys
     }
-    key, reason = find_id(table, id_key)
-    if run := find_run(table, key):
+    for key in chosen["answer"]:
+        # `answer` may also be one item of a rubric.
+        if table.columns[key].cells and _fit_a_scale(table.scores(key).values):
+            parts[key] = parts[key]._replace(name=table.columns[key].name)
+    own_id, reason = find_id(table, id_key)
+    if run := find_run(table, own_id):
         parts[run] = Meaning("run", "format" if table.columns[run].stated else "name")
-    if key and key not in parts:
-        parts[key] = Meaning("id", reason)
+    if own_id and own_id not in parts:
+        parts[own_id] = Meaning("id", reason)
     return parts
 
 
@@ -145,8 +153,10 @@ class _Values:
             return [FAILED_JUDGE]
         scores = np.concatenate(self.by_arm)
         rest = scores[scores != FAILED_JUDGE]
-        is_common = all(10 * (own == FAILED_JUDGE).sum() >= len(own) for own in self.by_arm)
-        ends_a_scale = np.isin(rest, (0, 1)).all() and len(rest) and (is_common or rest.all())
+        shares = [(own == FAILED_JUDGE).mean() for own in self.by_arm if len(own)]
+        # Many more in the baseline may be an outage, which would pass for a gain.
+        is_usual = min(shares) >= 0.1 and shares[0] <= 1.5 * shares[-1]
+        ends_a_scale = np.isin(rest, (0, 1)).all() and len(rest) and (is_usual or rest.all())
         return [] if ends_a_scale or (rest < 0).any() else [FAILED_JUDGE]
 
 
@@ -174,10 +184,12 @@ def _by_format(values: _Values) -> Meaning:
     stated: Any = values.column.stated
     name = values.column.name
     if stated in ("score", "cost"):
-        return Meaning(stated if values.any_scores or values.blank else _tag_or_text(values), "format", name)
+        is_metric = values.any_scores or values.blank
+        return Meaning(stated, "format", name) if is_metric else Meaning(_tag_or_text(values), "format")
     if stated not in ("tag", "number"):
         return Meaning(stated if stated in (*_SETTLED_BY_NAME, "reason") else "text", "format")
-    if values.mostly_scores and names.hint_of(name.rpartition(".")[2]) != "tag":
+    is_named_as_tag = names.hint_of(name.rpartition(".")[2]) == "tag"
+    if values.mostly_scores and (not is_named_as_tag or all(map(_fit_a_scale, values.by_arm))):
         return Meaning("number", "format", name)
     return Meaning(_tag_or_text(values) if stated == "tag" else "text", "format")
 
@@ -192,25 +204,44 @@ def _by_name_and_values(hint: Any, values: _Values) -> Meaning:
     if not values.mostly_scores:
         if hint in ("reason", "judge", "setting") or names.hint_of(metric) == "reason":
             return Meaning(hint if hint in ("judge", "setting") else "reason", "name")
-        return Meaning(_tag_or_text(values), "values")
+        if values.any_scores and not values.verdicts:
+            if names.is_among_scores(name) and _tag_or_text(values) == "tag":
+                return Meaning("score", "name", metric)
+            return Meaning(_tag_or_text(values), "values", name)
+        return _words(hint, values)
 
     says_score = hint in ("likely", "unknown")
-    if (
-        len(values.verdicts) == 1
-        and values.pass_fail
-        and "/" not in values.verdicts
-        and (values.strays or not says_score)
-    ):
-        # One word alone may mean something else, as `no` does among languages, or `ok` among statuses.
-        return Meaning("tag" if values.verdicts <= {"no", "n", "y"} else "number", "values", name)
+    # One word alone may mean something else, as `no` does among languages, or `ok` among statuses.
+    is_one_word = values.pass_fail and len(values.verdicts) == 1 and "/" not in values.verdicts
+    if is_one_word and (values.strays or not says_score):
+        return _words(hint, values)
     are_verdicts = (values.verdicts and values.pass_fail) or ("/" in values.verdicts and hint != "tag")
+    is_given = hint in ("given", "variable") or (hint == "setting" and "." in name)
     if names.is_cost(name, pass_fail=values.pass_fail) and not are_verdicts:
         return Meaning("cost", "name", metric)
-    if says_score or hint in ("reason", "judge") or (are_verdicts and hint not in _NEVER_SCORES):
+    if says_score or hint in ("reason", "judge") or (are_verdicts and not is_given):
         return Meaning("score", "name" if hint == "likely" else "values", metric, strict=says_score)
     if hint in ("tag", "id", "run"):
-        return Meaning("tag", "name")
+        return Meaning("tag", "name", name if all(map(_fit_a_scale, values.by_arm)) else "")
     return Meaning("setting" if hint == "setting" else "number", "name", name)
+
+
+def _fit_a_scale(values: Floats) -> bool:
+    """Whether numbers that are named like something else could be scores after all, unlike times or long ids."""
+    return bool(((values >= 0) & (values <= _WIDEST_SCALE)).any() and not (np.abs(values) > _WIDEST_SCALE).any())
+
+
+def _words(hint: Any, values: _Values) -> Meaning:
+    """A few words may be grades that flipgate does not know, such as good and bad, so they are watched."""
+    role = _tag_or_text(values)
+    sets = [set(column.distinct or ()) for column in values.columns]
+    if role == "tag" and len(set().union(*sets)) <= _MOST_GRADES:
+        counts = Counter(cell for cell in values.column.cells or () if isinstance(cell, str) and cell.strip())
+        usual = max(sorted(counts), key=counts.__getitem__, default=None)
+        # A word that gives way to another on every row is rather the name of a branch or a release.
+        if usual and (hint in ("fallback", "likely") or values.verdicts or all(usual in own for own in sets)):
+            return Meaning(role, "values", f"{values.column.name}={usual}", usual)
+    return Meaning(role, "values")
 
 
 def _tag_or_text(values: _Values) -> FieldRole:
@@ -226,7 +257,7 @@ def _with_direction(meaning: Meaning, values: _Values, stated: Mapping[str, Dire
     if not values.verdicts.isdisjoint((*PASS_WORDS, *FAIL_WORDS)):
         # A pass is the better, whatever was checked.
         return meaning._replace(direction="higher", direction_from="name")
-    direction, source = names.direction_of(meaning.name)
+    direction, source = names.direction_of(values.column.name)
     return meaning._replace(direction=direction, direction_from=source)
 
 

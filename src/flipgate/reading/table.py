@@ -1,7 +1,6 @@
 """A file's records gathered into columns, a batch at a time, without keeping their long text."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, compress, repeat
 from typing import Any
 
@@ -9,26 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flipgate.errors import InputError
-from flipgate.phrases import clip
 from flipgate.reading import limits, names
 from flipgate.reading.marks import mark
+from flipgate.reading.nesting import Flattener, at_paths
 from flipgate.reading.options import Reading
-from flipgate.reading.records import Batch, Cells, Facts, Record, to_batch, to_columns
+from flipgate.reading.records import BOOKKEEPING, ONLY_TEXT, Batch, Cells, Facts, Record, to_batch
 from flipgate.reading.scores import Parsed, parse_scores, shows_decimal_commas, to_score
-from flipgate.reading.values import ABSENT, dig, digests, exact_digests, exact_texts, mapping, squash
+from flipgate.reading.values import ABSENT, digests, exact_digests, exact_texts, squash
 from flipgate.results import Ints
 
 TEXT = "\0text"
 """Stands for a value that is too long, or too deeply nested, to be a score or a tag."""
-BOOKKEEPING = ("group", "suite", "positional", "content", "key", "selector", "named")
-"""Columns that are no fields of the file, but what a format worked out or the user asked for."""
 
 _RECORDS_IN_BATCH = 200
-_DEPTH = 6
-_ONLY_TEXT = ("input", "expected", "prompt", "answer", "failures")
+_LONGEST_SCORE = 20
 _KEPT_WHOLE = ("id", "run", "metric", *BOOKKEEPING)
-_SCORE_KEYS = ("score", "passed", "pass")
-_NAME_KEYS = ("name", "key", "metric", "metric_name", "evaluator", "type")
 
 
 class Column:
@@ -39,7 +33,8 @@ class Column:
         self.stated = stated
         self.hint = stated or names.hint_of(name)
         self.whole = named or self.hint in _KEPT_WHOLE
-        self.cells: list[Any] | None = [] if named or self.hint not in _ONLY_TEXT else None
+        self._may_be_a_score = self.hint == "answer" and not (stated or named)
+        self.cells: list[Any] | None = [] if named or self.hint not in ONLY_TEXT or self._may_be_a_score else None
         """None once the field is known to hold only text."""
         self.kinds: set[type] = set()
         self.distinct: dict[Any, Any] | None = None if self.hint in ("id", "content") else {}
@@ -48,7 +43,7 @@ class Column:
         self._arrays: dict[str, list[tuple[int, NDArray[Any]]]] = {}
 
     def add(self, start: int, values: Sequence[Any], kinds: set[type], reading: Reading) -> None:
-        if self.hint in (*_ONLY_TEXT, "variable", "reason", "error"):
+        if self.hint in (*ONLY_TEXT, "variable", "reason", "error"):
             self._add_text(start, values, reading)
         if self.hint == "content":
             self._add_arrays(start, digest=np.array([value or 0 for value in values], np.uint64))
@@ -61,6 +56,8 @@ class Column:
             self.cells += values if self.distinct is None else map(self.distinct.setdefault, values, values)
             if self.distinct and len(self.distinct) > limits.FIELD_VALUES:
                 self._outgrow(self.distinct)
+            if self._may_be_a_score and (longest > _LONGEST_SCORE or self.distinct is None or dict in kinds):
+                self.cells = self.distinct = None
 
     def pad(self, rows: int) -> None:
         if self.cells is not None and len(self.cells) < rows:
@@ -131,7 +128,7 @@ class Table:
         self._named = set(map(squash, reading.options.paths))
         self._lines = [self.lines]
         self._kept = bytearray()
-        self._children: dict[str, set[str]] = defaultdict(set)
+        self._flattener = Flattener(facts.notes)
         self._parsed: dict[str, Parsed] = {}
 
     @property
@@ -150,7 +147,7 @@ class Table:
                 self._add(to_batch(waiting, self.reading.options.paths))
                 waiting = []
             if isinstance(item, Batch):
-                self._add(Batch([*item.columns, *self._deep_paths(item.columns)], item.lines))
+                self._add(Batch([*item.columns, *at_paths(item.columns, self.reading.options.paths)], item.lines))
         while self.facts.revised:
             name, values, role = self.facts.revised.pop(0)
             self.replace(Cells(name, list(compress(values, self._kept)) if self.left_out else values, role))
@@ -190,7 +187,7 @@ class Table:
 
     def _add(self, batch: Batch) -> None:
         found: dict[str, tuple[Sequence[Any], set[type]]] = {}
-        for cells, kinds in chain.from_iterable(self._flatten(cells, _DEPTH) for cells in batch.columns):
+        for cells, kinds in chain.from_iterable(map(self._flattener.flatten, batch.columns)):
             self._column(cells)
             if (key := _key(cells)) in found:
                 found[key] = self._either(cells, found[key][0], batch.lines), kinds | found[key][1]
@@ -238,75 +235,6 @@ class Table:
         self.left_out += kept.count(False)
         return kept
 
-    def _deep_paths(self, columns: list[Cells]) -> Iterator[Cells]:
-        """What the user's dotted paths lead to inside lists and objects."""
-        for path in dict.fromkeys(self.reading.options.paths):
-            for name, values, _ in columns:
-                if path.lower().startswith(f"{name.lower()}."):
-                    found = [dig(value, path[len(name) + 1 :], ABSENT) for value in values]
-                    if found.count(ABSENT) < len(found) and not any(isinstance(value, dict) for value in found):
-                        yield Cells(path, found, "named")
-
-    def _flatten(self, cells: Cells, depth: int) -> Iterator[tuple[Cells, set[type]]]:
-        """A column of objects as a column for each of their keys, each with the types of its cells."""
-        name, values, role = cells
-        kinds, hint = set(map(type, values)), role or names.hint_of(name)
-        among_scores = squash(name) in names.SCORE_OBJECTS
-        opaque = hint in (*_ONLY_TEXT, *_KEPT_WHOLE, "error", "variable") or role == "score"
-        if list in kinds and not opaque:
-            values = [_by_name(value, among_scores) for value in values]
-            kinds = set(map(type, values))
-        if dict not in kinds or not depth or opaque:
-            yield Cells(name, values, role), kinds
-            if dict not in kinds or hint != "answer":
-                return
-            # A structured answer is text, and the numbers in it are watched.
-            role = "number"
-        elif not kinds <= {dict, type(None), type(ABSENT)}:
-            yield (
-                Cells(name, [ABSENT if isinstance(v, dict) else v for v in values], role),
-                kinds - {dict} | {type(ABSENT)},
-            )
-        for key, inner in to_columns(list(map(mapping, values))):
-            child = Cells(f"{name}.{key}", inner, role)
-            if among_scores and not role:
-                yield from chain.from_iterable(self._flatten(own, depth - 1) for own in _score_and_details(child, key))
-            elif self._has_room(name, key):
-                yield from self._flatten(child, depth - 1)
-
-    def _has_room(self, parent: str, key: str) -> bool:
-        """An object with ever more keys is a map of data, such as tokens, and not a set of fields."""
-        known = self._children[parent]
-        if key not in known and len(known) < limits.FIELDS:
-            known.add(key)
-            if len(known) == limits.FIELDS:
-                self.facts.notes.append(f"Only the first {limits.FIELDS} keys of {clip(parent)} were read.")
-        return key in known
-
 
 def _key(cells: Cells) -> str:
     return f"{cells.role}:{cells.name}" if cells.role else squash(cells.name).replace(":", "")
-
-
-def _by_name(value: Any, among_scores: bool) -> Any:
-    """`[{"name": "tone", "score": 1}]` says what `{"tone": {"score": 1}}` does. With no names, places serve."""
-    keys = (*_SCORE_KEYS, "value") if among_scores else _SCORE_KEYS
-    if not isinstance(value, list) or not any(key in mapping(item) for item in value for key in keys):
-        return value
-    own = [next((item[key] for key in _NAME_KEYS if isinstance(mapping(item).get(key), str)), None) for item in value]
-    return dict(zip(own if all(own) and len(set(own)) == len(own) else map(str, range(len(value))), value, strict=True))
-
-
-def _score_and_details(cells: Cells, name: str) -> list[Cells]:
-    """`scores.tone` of `{"score": 1, "reason": "…"}` is `scores.tone` of 1, beside `tone.reason`."""
-    keys = [
-        next((key for key in ("score", "value", "passed", "pass") if key in mapping(v)), None) for v in cells.values
-    ]
-    if not any(keys):
-        return [cells]
-    pairs = list(zip(cells.values, keys, strict=True))
-    details = [
-        {k: v for k, v in value.items() if k not in (key, *_NAME_KEYS)} if key else ABSENT for value, key in pairs
-    ]
-    scores = Cells(cells.name, [value[key] if key else value for value, key in pairs])
-    return [scores, *(Cells(f"{name}.{key}", values) for key, values in to_columns(list(map(mapping, details))))]

@@ -18,7 +18,8 @@ ABSENT = msgspec.UNSET
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 _OTHER_SPACE = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
-_LAST_ZERO = re.compile(r"\.[0-9]*0(?:\0|\Z)")
+_LAST_ZERO = re.compile(r'\.[0-9]*0(?:[\0",\]}]|\Z)')
+_WHOLE_IN_JSON = re.compile(r'(?<=[:,\[])("?)(-?[0-9]+)\.0\1(?=[,\]}])')
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]*0")
 
 
@@ -65,6 +66,8 @@ def _comparable(text: str) -> str:
     """Without what editors and spreadsheets change in passing: the spelling, the line ends and a number's zeros."""
     if text.endswith("0") and _DECIMAL.fullmatch(text):
         return text.rstrip("0").removesuffix(".")
+    if text.startswith(("[", "{")) and ".0" in text:
+        text = _WHOLE_IN_JSON.sub(r"\2", text)
     return one_spelling(text).replace("\r\n", "\n")
 
 

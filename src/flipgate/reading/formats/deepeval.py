@@ -117,7 +117,6 @@ def _record(case: _Case, name: str, facts: Facts) -> Record:
     # A simulated user says something else in each run, so a scenario names the case better than its turns do.
     given = case.input or case.scenario or [turn.content or turn.input for turn in case.turns if turn.role == "user"]
     expected = case.expected_output or case.expected_outcome
-    costs = {"run_duration": case.run_duration, "evaluation_cost": case.evaluation_cost}
     return Record(
         id=name,
         content=digest(given or None, expected),
@@ -130,7 +129,7 @@ def _record(case: _Case, name: str, facts: Facts) -> Record:
         error=named_lines({own: metric.trouble() for own, metric in metrics.items()}) or False,
         scores={_VERDICT: None if undecided else case.success}
         | {own: metric.score if own in sound else None for own, metric in metrics.items()},
-        costs={name: cost for name, cost in costs.items() if cost is not None},
+        costs={"run_duration": case.run_duration, "evaluation_cost": case.evaluation_cost},
         metadata={"tags": case.tags, **mapping(case.additional_metadata), **mapping(case.metadata)},
         raw=({f"{own}.success": metric.success if own in sound else None for own, metric in metrics.items()},),
     )

@@ -217,7 +217,7 @@ class _Log:
             model=self.spec.model,
             served_model=sample.output.model if choices else None,
             scores=scores,
-            costs={"total_time": sample.total_time, **({"total_tokens": sum(tokens)} if tokens else {})},
+            costs={"total_time": sample.total_time, "total_tokens": sum(tokens) if tokens else None},
             metadata=mapping(sample.metadata),
             raw=(raw, {"model": self.spec.model}),
         )

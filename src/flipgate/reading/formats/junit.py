@@ -132,7 +132,7 @@ class _Report:
             failures=named_lines({kind: outcome == "failure" and message.removeprefix(f"{kind}:")}),
             error=outcome == "error" and message,
             scores={} if outcome == "error" else {_VERDICT: outcome != "failure"},
-            costs={"time": test.get("time")} if "time" in test.attrib else {},
+            costs={"time": test.get("time")},
             fields={key: value for key, value in properties.items() if key and key != _VERDICT},
             raw=(test.attrib, self.shared),
         )

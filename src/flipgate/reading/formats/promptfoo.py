@@ -151,7 +151,6 @@ def _record(tests: "Tests", raw: Any, line: int, prompts: list[Any]) -> Record:
             tests.facts.directions[assertion.metric] = "higher"
     for judge in filter(None, (mapping(test.options).get("provider"), *(each.provider for each in assertions))):
         tests.facts.note(judge=next(iter(_names(judge, "id")), None))
-    costs = {"latency_ms": row.latency_ms, "cost": row.cost, "tokens": mapping(response.token_usage).get("total")}
     record = Record(
         id=label(test.description) or "",
         content=digest(variables, sorted(digest(assertion.content()) for assertion in assertions)),
@@ -165,7 +164,7 @@ def _record(tests: "Tests", raw: Any, line: int, prompts: list[Any]) -> Record:
         cached=bool(response.cached),
         model=provider[-1] or None,
         scores={} if error else scores_of(row.success, row.score, row.named_scores or {}),
-        costs={name: cost for name, cost in costs.items() if cost is not None},
+        costs={"latency_ms": row.latency_ms, "cost": row.cost, "tokens": mapping(response.token_usage).get("total")},
         metadata={name: value for name, value in mapping(test.metadata).items() if not name.startswith("_")},
         raw=(raw, {"model": provider}),
         line=line,
