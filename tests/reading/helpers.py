@@ -1,5 +1,9 @@
+import csv
+import gzip
+import io
 import json
 import math
+import uuid
 import zipfile
 from pathlib import Path
 
@@ -106,3 +110,84 @@ def swe_bench_report(resolved, unresolved=(), empty_patch=(), error=(), infra_fa
     for name, ids in (*lists.items(), ("infra_failure", infra_failure)):
         report |= {f"{name}_ids": list(ids), f"{name}_instances": len(ids)}
     return report
+
+
+FORMS = ("jsonl", "json", "csv", "tsv", "jsonl.gz", "split.json", "columns.json", "memory")
+
+
+def flat(row, prefix=""):
+    cells = {}
+    for key, value in row.items():
+        cells |= flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return cells
+
+
+def nested(path, value):
+    """`a/b` and 1 give `{"a": {"b": 1}}`."""
+    for key in reversed(path.split("/")):
+        value = {key: value}
+    return value
+
+
+def saved(stem, form, rows):
+    """The rows as a source in one of the FORMS of a plain file."""
+    header = list(dict.fromkeys(key for row in rows for key in flat(row)))
+    cells = [[flat(row).get(key) for key in header] for row in rows]
+    if form == "memory":
+        return rows
+    if form in ("csv", "tsv"):
+        text = io.StringIO()
+        csv.writer(text, delimiter="," if form == "csv" else "\t").writerows([header, *cells])
+        rows = text.getvalue()
+    elif form == "jsonl.gz":
+        rows = gzip.compress("".join(json.dumps(row) + "\n" for row in rows).encode())
+    elif form == "split.json":
+        rows = {"columns": header, "data": cells}
+    elif form == "columns.json":
+        rows = dict(zip(header, zip(*cells, strict=True), strict=True))
+    return write(f"{stem}.{form}", rows)
+
+
+def compared(row, form="jsonl", cases=60, **options):
+    """Compare two arms whose rows are `row(number, is_candidate)`."""
+    arms = [saved(f"arm{late:d}", form, [row(n, late) for n in range(cases)]) for late in (False, True)]
+    return flipgate.compare(*arms, **options)
+
+
+def gated(report):
+    return {metric.name: (metric.paired, metric.worse, metric.better) for metric in report.metrics if metric.gated}
+
+
+def tau2_results(rewards, ending="user_stop"):
+    """`rewards` has a list for each task, with an entry for each trial. None is an error of the infrastructure."""
+    simulations = [
+        {
+            "id": str(uuid.uuid4()),
+            "task_id": str(task),
+            "trial": trial,
+            "duration": 30.5,
+            "termination_reason": "infrastructure_error" if reward is None else ending,
+            "reward_info": None
+            if reward is None
+            else {
+                "reward": reward,
+                "reward_breakdown": {"DB": reward},
+                "nl_assertions": [{"met": reward == 1, "justification": f"Refunds made: {reward}."}],
+            },
+            "messages": [{"role": "user", "content": "A refund, please."}, {"role": "assistant", "content": "Done."}],
+        }
+        for task, own in enumerate(rewards)
+        for trial, reward in enumerate(own)
+    ]
+    info = {"num_trials": len(rewards[0]), "agent_info": {"llm": "model-a"}, "environment_info": {"domain_name": "air"}}
+    tasks = [{"id": str(task), "user_scenario": {"instructions": f"Cancel {task}."}} for task in range(len(rewards))]
+    return {"info": info, "tasks": tasks, "simulations": simulations}
+
+
+def evalplus_results(statuses):
+    """`statuses` has a list for each task, with the base and the plus status of each sample."""
+    tasks = {
+        f"HumanEval/{task}": [{"solution": "pass", "base_status": base, "plus_status": plus} for base, plus in own]
+        for task, own in enumerate(statuses)
+    }
+    return {"date": "2026-01-01 12:00", "hash": "0", "eval": tasks}

@@ -1,5 +1,6 @@
 """Files, folders and globs as runs and shards."""
 
+import gzip
 import os
 import sys
 import threading
@@ -9,7 +10,7 @@ import pytest
 import flipgate
 from flipgate.errors import InputError
 from flipgate.reading import text
-from tests.reading.helpers import FIXTURES, attempts, moves, refusal, scores, write
+from tests.reading.helpers import FIXTURES, attempts, codes, load, moves, refusal, scores, write
 
 
 def sheet(name, **scores):
@@ -117,3 +118,66 @@ def test_columns_beside_the_score():
     gated = {name: each.direction for name, each in results.metrics.items() if each.role == "score"}
     assert gated == {"score": "higher", "hallucinated": "lower", "tone": "higher"}
     assert "scores: tone" in results.notes[0]
+
+
+@pytest.mark.parametrize("source", ["arm", "arm/s*"])
+@pytest.mark.parametrize(("name", "text"), [("s2.csv.gz", "id,score\nb,0\n"), ("s2.json.gz", '{"b": 0}')])
+def test_a_gzipped_shard_is_read(source, name, text):
+    sheet("arm/s1.csv", a=1)
+    write(f"arm/{name}", gzip.compress(text.encode()))
+    assert scores(source) == {"a": 1, "b": 0}
+
+
+@pytest.mark.parametrize(
+    "dead",
+    [
+        {"status": "error"},
+        {"state": "FAILED", "shard": 2, "total": 30},
+        {"ok": False, "message": "out of memory"},
+        {"completed": False},
+        {"status": 500},
+        {"level": "error", "msg": "boom"},
+        {"errors": ["boom"]},
+        {"exit_code": 137},
+    ],
+)
+@pytest.mark.parametrize("name", ["2.json", "2.jsonl"])
+def test_a_shard_that_says_only_that_it_failed_is_not_passed_over(name, dead):
+    sheet("arm/1.csv", a=1)
+    write(f"arm/{name}", [dead] if name.endswith("l") else dead)
+    assert name in str(error := refusal("arm")) and "says only that the run failed" in str(error)
+
+
+@pytest.mark.parametrize("link", [None, os.symlink, os.link])
+def test_a_file_in_both_arms_is_refused_however_it_is_linked(link):
+    baseline = sheet("old/base.csv" if link else "arm/base.csv", a=1)
+    sheet("arm/new.csv", a=0)
+    if link:
+        link(baseline.resolve(), "arm/other.csv")
+    assert "in both the baseline and the candidate" in str(refusal(baseline, "./arm"))
+
+
+def test_a_copy_is_no_repeat():
+    write("arm/r (copy).csv", sheet("arm/r.csv", a=1, b=0).read_bytes())
+    results = flipgate.read("arm")
+    assert len(results.runs) == 1 and "byte-for-byte" in results.notes[0]
+
+
+def test_files_of_different_commits_in_one_arm_warn():
+    for name, commit in (("base", "a1"), ("arm/old", "b2"), ("arm/new", "c3")):
+        write(f"{name}.jsonl", [{"id": n, "score": 1, "git_commit": commit} for n in range(60)])
+    assert "setup-changed" in codes(flipgate.compare("base.jsonl", "arm"), "warn")
+
+
+def test_an_old_deepeval_file_has_no_suffix():
+    write("arm/20240101_120000", load("deepeval/baseline.json"))
+    assert len(flipgate.read("arm").ids) == 30
+
+
+def test_a_run_folder_stands_for_its_candidate():
+    sheet("arm/candidate/r.csv", a=1)
+    sheet("arm/baseline/r.csv", a=0)
+    write("arm/run.manifest", {"version": 1})
+    assert scores("arm") == {"a": 1} and not flipgate.read("arm").notes
+    write("arm/candidate/more.parquet", b"PAR1")
+    assert flipgate.read("arm").notes[0].endswith("arm/candidate/more.parquet.")

@@ -40,6 +40,16 @@ def test_deepeval_repeats_are_one_case():
     assert attempts(results) == {f"test_answer[c{n}]": [n < 3] * 2 for n in range(4)}
 
 
+@pytest.mark.parametrize("named", [range(0), range(0, 90, 2), range(90)])
+def test_deepeval_repeats_of_cases_that_have_names_of_their_own(named):
+    cases = [
+        bias(f"q{n}", 0.1, True) | {"name": f"q{n}" if n in named else f"test_all[{n}-{run}-2]"}
+        for n in range(90)
+        for run in (1, 2)
+    ]
+    assert list(attempts(flipgate.read(write("r.json", deepeval_run(*cases)))).values()) == [[1, 1]] * 90
+
+
 def test_deepeval_direction_comes_from_the_verdicts():
     old = write("old.json", deepeval_run(bias("a", 0.1, True), bias("b", 0.9, False)))
     new = write("new.json", deepeval_run(bias("a", 0.9, True), bias("b", 0.1, False)))
@@ -147,3 +157,22 @@ def test_openai_evals_model_graded_scores_and_totals_alone():
         line |= {"type": "metrics", "data": {"choice": "Y", "score": score}}
     assert scores(write("graded.jsonl", log), "score") == {"sums.dev.0": 1, "sums.dev.1": 0.5}
     assert "--record_path" in refusal(write("totals.jsonl", log[:2])).fix
+
+
+@pytest.mark.parametrize("trouble", [{"score": float("nan")}, {"score": None}, {"score": None, "error": "timeout"}])
+def test_deepeval_a_metric_with_no_score_is_no_failure(trouble):
+    case = bias("a", 0.9, False)
+    case["metricsData"][0] |= trouble
+    assert scores(write("r.json", deepeval_run(case, bias("b", 0.9, False)))) == {"a": None, "b": 0}
+
+
+def test_swe_bench_patches_that_fail_to_apply_in_both_arms_do_not_block():
+    report = swe_bench_report([f"a__b-{n}" for n in range(48)], error=[f"a__c-{n}" for n in range(12)])
+    assert flipgate.compare(write("b.json", report), write("c.json", report)).verdict == "pass"
+
+
+def test_openai_evals_an_invalid_choice_is_unscored():
+    log = [line for line in openai_log(SUMS[:2]) if line.get("type") != "match"]
+    for place, choice in enumerate(["N", "__invalid__"]):
+        log.append({"sample_id": f"sums.dev.{place}", "type": "metrics", "data": {"choice": choice, "score": 0.0}})
+    assert scores(write("r.jsonl", log)) == {"sums.dev.0": 0, "sums.dev.1": None}

@@ -145,3 +145,17 @@ def test_half_a_run_and_totals_alone():
 
 def test_one_run_saved_in_two_formats_is_not_two_repeats():
     assert "the same run" in str(refusal(FOLDER / "baseline.*"))
+
+
+def test_a_providers_settings_are_noted_and_its_key_is_not():
+    document = load("promptfoo/baseline.json")
+    document["config"]["providers"] = [{"id": "a", "config": {"temperature": 0.7, "max_tokens": 9, "apiKey": "sk-1"}}]
+    results = flipgate.read(write("r.json", document))
+    assert (results.settings, results.setup["max_tokens"]) == ({"temperature": ["0.7"]}, ["9"])
+
+
+def test_a_grader_that_failed_is_no_failure():
+    broken = [row for row in rows("baseline") if row["testCase"]["description"] == "case-01"]
+    grade = {"pass": False, "score": 0, "reason": "API error", "metadata": {"graderError": True}}
+    broken[0] |= {"success": False, "failureReason": 1, "gradingResult": {"pass": False, "componentResults": [grade]}}
+    assert scores(write("r.jsonl", broken)) == {"case-01": None}

@@ -12,7 +12,8 @@ from flipgate.errors import InputError
 from flipgate.phrases import clip, count, some
 from flipgate.reading import names
 from flipgate.reading.columns import first_repeat, mapped, ranks, take
-from flipgate.reading.identity import content_keys, find_id, labels, number_namesakes, split_lookalikes
+from flipgate.reading.identity import content_keys, find_id, find_input, labels, number_namesakes, split_lookalikes
+from flipgate.reading.options import MOST_PROMPTS
 from flipgate.reading.roles import METRIC_ROLES, Meaning, Roles
 from flipgate.reading.scores import SKIPPED, to_score, why_unreadable
 from flipgate.reading.table import TEXT, Column, Table
@@ -166,7 +167,7 @@ def _add_text(attempts: Attempts, by_role: dict[str, list[Column]]) -> None:
         if column.hint == "answer":
             columns["answer"] = arrays["digest"]
     shown = {
-        "inputs": by_role["input"] or by_role["prompt"],
+        "inputs": [table.columns[key] for key in find_input(table)],
         "expected": by_role["expected"],
         "outputs": by_role["answer"],
         "reasons": by_role["reason"],
@@ -194,7 +195,7 @@ def _content(attempts: Attempts, by_role: dict[str, list[Column]], *, is_the_id:
         attempts.basis = table.facts.basis
         stated = table.columns.get("content:content")
         return stated.arrays(table.rows)["digest"] if stated else None
-    given = by_role["input"] or (by_role["prompt"] if is_the_id else [])
+    given = [table.columns[key] for key in find_input(table)] if is_the_id else by_role["input"]
     parts = {"input": given, "expected answer": by_role["expected"]}
     attempts.basis = " and ".join(name for name, own in parts.items() if own)
     hashes = [reduce(combine, [each.arrays(table.rows)["digest"] for each in own]) for own in parts.values() if own]
@@ -323,10 +324,11 @@ def _add_settings(attempts: Attempts, by_role: dict[str, list[Column]]) -> None:
     attempts.prompts = {digest(text): text for text in attempts.settings.pop("prompt", ())}
     for column in by_role["prompt"]:
         distinct, rows = np.unique(column.arrays(table.rows)["digest"], return_index=True)
-        # A prompt that differs from case to case is no template.
-        if len(distinct) <= min(_MOST_SETTINGS, max(1, table.rows // 2)):
+        if len(distinct) <= min(MOST_PROMPTS, max(1, table.rows // 2)):
             pairs = zip(distinct.tolist(), rows.tolist(), strict=True)
             attempts.prompts |= {own: column.texts[row] if column.texts else None for own, row in pairs if own}
+        elif template := "\n".join(column.shared_lines or ()).strip():
+            attempts.prompts[digest(template)] = template
 
 
 def _skipped(attempts: Attempts, by_role: dict[str, list[Column]]) -> Bools:

@@ -42,7 +42,7 @@ def better_id(arms: Sequence[Sequence[Table]]) -> str | None:
         *(key for key, column in first.columns.items() if arms[1:] and _ENDS_IN_ID.search(column.name)),
     ]
     others = [key for key in others if key != usual[0][0] and all(_has_cells(table, key) for table in tables)]
-    others += [BY_INPUT] * all(map(_input, tables))
+    others += [BY_INPUT] * all(map(find_input, tables))
     if not others:
         return None
     own = _names(first, usual[0][0])[:_SAMPLE]
@@ -68,8 +68,10 @@ def better_id(arms: Sequence[Sequence[Table]]) -> str | None:
     return key
 
 
-def _input(table: Table) -> list[str]:
-    return table.having("input") or table.having("variable") or table.having("prompt")
+def find_input(table: Table) -> list[str]:
+    """The keys of what each case was asked. The prompt serves only where there is nothing else."""
+    prompts = [key for key in table.having("prompt") if not table.columns[key].stated]
+    return table.having("input")[:1] or table.having("variable") or prompts[:1]
 
 
 def _has_cells(table: Table, key: str) -> bool:
@@ -78,7 +80,7 @@ def _has_cells(table: Table, key: str) -> bool:
 
 def _names(table: Table, key: str | None) -> list[Any]:
     if key == BY_INPUT:
-        return list(table.columns[_input(table)[0]].arrays(table.rows)["digest"].tolist())
+        return list(table.columns[find_input(table)[0]].arrays(table.rows)["digest"].tolist())
     return labels(table.columns[key or ""].cells or [])
 
 
@@ -94,7 +96,7 @@ def find_run(table: Table, id_key: str | None) -> str | None:
     if not keys or keys[0] in ("run", "run:run"):
         return next(iter(keys), None)
     keys = [key for key in keys if len(table.columns[key].distinct or "many") > 1]
-    if not keys or not (id_key or _input(table)):
+    if not keys or not (id_key or find_input(table)):
         return None
     attempts = [_names(table, id_key or BY_INPUT), *(_names(table, key) for key in table.having("metric")[:1])]
     return keys[0] if len(set(zip(*attempts, strict=True))) < table.rows else None

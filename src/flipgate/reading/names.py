@@ -35,7 +35,7 @@ BY_ROLE: dict[Hint, list[str]] = {
         referenceanswer goldanswer expectedresponse"""),
     "answer": _list("""output outputs actualoutput modeloutput response completion prediction actual modelanswer answer
         predicted pred"""),
-    "prompt": _list("prompt systemprompt prompttemplate"),
+    "prompt": _list("prompt messages systemprompt systemmessage system instructions prompttemplate"),
     "error": _list("error errored iserror errormessage exception judgeerror gradererror"),
     "skipped": _list("skipped skip"),
     "truncated": _list("truncated istruncated finishreason stopreason"),
@@ -53,6 +53,7 @@ BY_ROLE: dict[Hint, list[str]] = {
 """Whole names, squashed. Where a file has several for one role, the earliest here wins."""
 SETUP: tuple[FieldRole, ...] = ("model", "served_model", "judge", "max_tokens")
 SCORE_OBJECTS = ("scores", "metrics", "score", "grades", "evals", "feedback")
+FAILURE_LISTS = ("failures", "failedassertions", "failedchecks")
 METADATA_OBJECTS = ("metadata", "meta")
 _SETTING_OBJECTS = ("config", "settings", "params", "parameters", "options", "args")
 

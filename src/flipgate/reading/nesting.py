@@ -11,11 +11,11 @@ from flipgate.reading import limits, names
 from flipgate.reading.json_text import loads
 from flipgate.reading.records import BOOKKEEPING, ONLY_TEXT, Cells, to_columns
 from flipgate.reading.scores import number
-from flipgate.reading.values import ABSENT, dig, mapping, squash
+from flipgate.reading.values import ABSENT, dig, label, mapping, squash
 
 _DEPTH = 6
 _LONGEST_OBJECT = 10_000
-_OPAQUE = (*ONLY_TEXT, *BOOKKEEPING, "id", "run", "metric", "error", "variable")
+_OPAQUE = (*ONLY_TEXT, *BOOKKEEPING, "error", "variable")
 _SCORE_KEYS = ("score", "passed", "pass")
 _OUTCOME_KEYS = (*_SCORE_KEYS, "value", "ok", "success", "correct", "status", "result", "verdict")
 _NAME_KEYS = ("name", "key", "metric", "metric_name", "evaluator", "type")
@@ -38,6 +38,11 @@ class Flattener:
         if among_scores and str in kinds and squash(name) != "score":
             values = list(map(_from_text, values))
             kinds = set(map(type, values))
+        if list in kinds and not role and hint in ("input", "prompt"):
+            yield from _chats(cells)
+            return
+        if list in kinds and squash(name) in names.FAILURE_LISTS and not role:
+            yield Cells(name, list(map(_failure_lines, values)), "failures"), {str}
         if not depth or hint in _OPAQUE or role == "score":
             yield cells, kinds
             if hint == "answer" and dict in kinds:
@@ -98,6 +103,24 @@ def _from_text(value: object) -> object:
         with suppress(ValueError, SyntaxError, TypeError, AttributeError, MemoryError):
             return {str(key): item for key, item in ast.literal_eval(value).items() if isinstance(item, int | float)}
     return value
+
+
+def _chats(chats: Cells) -> Iterator[Typed]:
+    """System messages are the prompt under test, and no part of the case."""
+
+    def turns(chat: object, *, system: bool) -> list[Any]:
+        own = chat if isinstance(chat, list) else []
+        return [turn for turn in own if (mapping(turn).get("role") in ("system", "developer")) == system]
+
+    others = [turns(chat, system=False) or chat for chat in chats.values]
+    yield Cells(chats.name, others), set(map(type, others))
+    if any(prompts := [dig(turns(chat, system=True), "0.content") for chat in chats.values]):
+        yield Cells(f"{chats.name}.system", prompts, "prompt"), {str}
+
+
+def _failure_lines(failures: object) -> str | None:
+    texts = filter(None, map(label, failures if isinstance(failures, list) else ()))
+    return "\n".join(text if ": " in text else f"{text}: failed" for text in texts) or None
 
 
 def _means(lists: Cells) -> Iterator[Typed]:

@@ -12,6 +12,8 @@ TEXT_BUDGET = 32_000_000
 LONG_TEXT = 4000
 SHORT_TEXT = 200
 """What is kept of each text once half the budget is spent, so that late cases are still shown."""
+LONG_PROMPT = 200_000
+MOST_PROMPTS = 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Reading:
         self.options = options
         self._budget = TEXT_BUDGET
         self._texts: dict[str, str] = {}
+        self._prompts: dict[str, str] = {}
         self._seen: dict[str, set[str]] = {name: set() for name in options.select}
 
     def keep_text(self, value: object) -> str | None:
@@ -61,6 +64,12 @@ class Reading:
             self._texts[text] = text
             self._budget -= len(text)
         return self._texts.get(text)
+
+    def keep_prompt(self, value: object) -> str | None:
+        """The first few are kept whole, as the line that changed may be anywhere in them."""
+        if isinstance(value, str) and len(value) <= LONG_PROMPT and len(self._prompts) < MOST_PROMPTS:
+            self._prompts.setdefault(value, value)
+        return (isinstance(value, str) and self._prompts.get(value)) or self.keep_text(value)
 
     def selects(self, name: str, value: object) -> bool:
         """Whether a row with this value of a selected field is kept. Any one of a list of tags will do."""

@@ -4,6 +4,7 @@ The config comes first, then what the format states, then the field's name, and 
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -24,6 +25,7 @@ FAILED_JUDGE = -1.0
 _SETTLED_BY_NAME = ("error", "skipped", "truncated", "cached", "model", "served_model", "max_tokens", "commit")
 _WIDEST_SCALE = 100
 _MOST_GRADES = 10
+_WORD = re.compile(r"\w[\w +-]{0,19}")
 
 
 class Meaning(NamedTuple):
@@ -90,7 +92,7 @@ def _parts(table: Table, id_key: str | None) -> dict[str, Meaning]:
         "input": table.having("input")[:1] or table.having("variable"),
         "expected": table.having("expected")[:1],
         "answer": table.having("answer")[:1],
-        "prompt": table.having("prompt")[:1],
+        "prompt": table.having("prompt"),
         "failures": table.having("failures"),
         "metric": table.having("metric")[:1] if table.is_long_form else [],
     }
@@ -236,8 +238,9 @@ def _words(hint: Any, values: _Values) -> Meaning:
     role = _tag_or_text(values)
     sets = [set(column.distinct or ()) for column in values.columns]
     if role == "tag" and len(set().union(*sets)) <= _MOST_GRADES:
-        counts = Counter(cell for cell in values.column.cells or () if isinstance(cell, str) and cell.strip())
-        usual = max(sorted(counts), key=counts.__getitem__, default=None)
+        counts = Counter(values.column.cells)
+        words = sorted(cell for cell in counts if isinstance(cell, str) and _WORD.fullmatch(cell))
+        usual = max(words, key=counts.__getitem__, default=None)
         # A word that gives way to another on every row is rather the name of a branch or a release.
         if usual and (hint in ("fallback", "likely") or values.verdicts or all(usual in own for own in sets)):
             return Meaning(role, "values", f"{values.column.name}={usual}", usual)

@@ -14,7 +14,6 @@ from flipgate.reading.values import encodable, natural
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".eval")
 IN_MEMORY = "rows in memory"
 RUN_MANIFEST = "run.manifest"
-"""flipgate's own, beside the results in a run folder."""
 _PACKED = (".gz", ".zst", ".bz2", ".xz", ".zip")
 
 
@@ -130,12 +129,15 @@ def _walk(folder: str, unopened: list[str]) -> list[str]:
 
     paths: list[str] = []
     for parent, folders, files in os.walk(folder, onerror=fail):
+        if RUN_MANIFEST in files:
+            # A run folder stands for its candidate. The rest is the base, and more attempts at a few cases.
+            folders[:], files[:] = [name for name in folders if name == "candidate"], []
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
         unopened += [encodable(str(path)) for name in folders if (path := Path(parent, name)).is_symlink()]
         for path in (Path(parent, name) for name in files if not name.startswith((".", "~$"))):
             if _named_as_results(path.name) or _is_json_without_a_suffix(path):
                 paths.append(str(path))
-            elif path.name != RUN_MANIFEST:
+            else:
                 unopened.append(encodable(str(path)))
     return paths
 

@@ -40,6 +40,8 @@ class Column:
         self.distinct: dict[Any, Any] | None = None if self.hint in ("id", "content") else {}
         """One copy of each value, while there are few enough to slice by."""
         self.texts: list[str | None] = []
+        self.shared_lines: list[str] | None = None
+        """The lines that every prompt has. Where each case has a prompt of its own, they are its template."""
         self._arrays: dict[str, list[tuple[int, NDArray[Any]]]] = {}
 
     def add(self, start: int, values: Sequence[Any], kinds: set[type], reading: Reading) -> None:
@@ -85,8 +87,14 @@ class Column:
                 self._add_arrays(start, digest=exact_digests(texts))
         elif self.hint != "reason":
             self._add_arrays(start, digest=digests(values))
+        if self.hint == "prompt" and self.shared_lines != []:
+            for prompt in dict.fromkeys(value for value in values if isinstance(value, str) and value):
+                lines = prompt.splitlines()
+                known = lines if self.shared_lines is None else self.shared_lines
+                self.shared_lines = list(filter(set(lines).__contains__, known))
         if reading.options.text:
-            self.texts += chain(repeat(None, start - len(self.texts)), map(reading.keep_text, values))
+            keep = reading.keep_prompt if self.hint == "prompt" else reading.keep_text
+            self.texts += chain(repeat(None, start - len(self.texts)), map(keep, values))
 
     def _add_arrays(self, start: int, **arrays: NDArray[Any]) -> None:
         for name, array in arrays.items():

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -88,11 +89,14 @@ def read(content: Content, facts: Facts) -> Iterator[Record]:
         raise content.not_results("this DeepEval file has only totals or a link, and no test cases", fix)
     facts.selector, facts.basis, facts.verdict, facts.namesakes = "name", "input and expected answer", _VERDICT, "cases"
     cases = content.shaped(raws, list[_Case], _WHAT)
-    names = split_repeats([case.name for case in cases])
+    # A case that its author named has that name in every repeat, where the others have pytest's numbers.
+    uses = Counter(case.name for case in cases)
+    named = {place for place, case in enumerate(cases) if uses[case.name] > 1}
+    names = split_repeats([case.name for case in cases], named)
     numbered = positions([name for name, _ in names])
     for case, raw, (name, repeat), positional in zip(cases, raws, names, numbered, strict=True):
         record = _record(case, name, facts)
-        record.run, record.positional = repeat, positional or bool(_UNNAMED.fullmatch(name))
+        record.run, record.positional = None if named else repeat, positional or bool(_UNNAMED.fullmatch(name))
         record.raw = (*record.raw, raw, mapping(run.hyperparameters))
         yield record
     facts.expect(total, len(cases), "test cases")

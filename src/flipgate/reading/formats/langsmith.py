@@ -1,4 +1,4 @@
-"""LangSmith's `to_pandas()`, saved in any way. Repetitions are rows with the same example."""
+"""LangSmith's `to_pandas()`, saved as rows. Repetitions are rows with the same example."""
 
 from collections.abc import Iterator
 
@@ -19,6 +19,8 @@ def read(content: Content, facts: Facts) -> Iterator[Batch]:
     # `id` is the run's, and `outputs` are all the target's own, whatever they are called.
     roles = {"example_id": "id", "id": "text"}
     for batch in content.batches():
-        for name in (cells.name for cells in batch.columns if cells.name.startswith("outputs.")):
-            roles.setdefault(name, "number" if "answer" in roles.values() else "answer")
+        for name, values, _ in (cells for cells in batch.columns if cells.name.startswith("outputs.")):
+            # A target that raised leaves an empty `outputs.output`, whatever its answers are called.
+            is_answer = "answer" not in roles.values() and any(values)
+            roles.setdefault(name, "answer" if is_answer else "number")
         yield Batch([Cells(name, values, roles.get(name, "")) for name, values, _ in batch.columns], batch.lines)

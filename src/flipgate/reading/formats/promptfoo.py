@@ -132,6 +132,10 @@ def read(content: Content, facts: Facts) -> Iterator[Record]:
     yield from (_record(tests, row, 0, summary.prompts) for row in summary.results)
     facts.expect(total, len(summary.results), "results")
     facts.state_mean(_VERDICT, summary.stats.successes / total if total else None)
+    for provider in providers if isinstance(providers := dig(document, "config.providers"), list) else ():
+        # Text is left out, as it may be a key or an address.
+        config = mapping(dig(provider, "config")).items()
+        facts.note_own({name: own for name, own in config if not isinstance(own, str) or name == "reasoning_effort"})
     repeats = dig(document, "runtimeOptions.repeat")
     tests.finish(repeats if isinstance(repeats, int) and 1 <= repeats <= len(summary.results) else None)
 

@@ -91,7 +91,7 @@ def _record(content: Content, block: _Block, row: Row, line: int) -> Record | No
         fix = "Keep the rows and the order of columns as promptfoo wrote them, or use its JSON output."
         raise content.file.error("a test's status is not PASS, FAIL or ERROR", fix, line)
     if status == "ERROR":
-        return Record(id="", error=answer.strip() or True, line=line)
+        return Record(id="", error=answer.strip() or cells.get("graderreason") or True, line=line)
     # The columns of single metrics are rounded to two decimals, and this one is not.
     with suppress(ValueError):
         named |= mapping(loads(cells.get("namedscores") or "{}"))

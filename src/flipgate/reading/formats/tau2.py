@@ -64,6 +64,7 @@ def read(content: Content, facts: Facts) -> Iterator[Record]:
             input=scenarios.get(id),
             expected=criteria.get(id),
             answer="\n\n".join(filter(None, said)) or None,
+            reason=_justifications(simulation.reward_info),
             failures=named_lines({name: "failed" for name, reward in parts.items() if reward == 0}),
             error=broken and ending,
             scores={} if broken else {"reward": dig(simulation.reward_info, "reward", simulation.reward), **parts},
@@ -75,3 +76,9 @@ def read(content: Content, facts: Facts) -> Iterator[Record]:
     facts.note(model=dig(info, "agent_info.llm"), commit=dig(info, "git_commit"), user_model=dig(info, "user_info.llm"))
     facts.note(prompt=dig(info, "environment_info.policy"))
     facts.note_own(dig(info, "agent_info.llm_args"))
+
+
+def _justifications(reward: object) -> str | None:
+    lists = (dig(reward, name) for name in ("nl_assertions", "communicate_checks"))
+    checks = [check for own in lists if isinstance(own, list) for check in own]
+    return "\n".join(filter(None, (label(dig(check, "justification")) for check in checks))) or None

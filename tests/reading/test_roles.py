@@ -1,0 +1,258 @@
+"""What a field is read as, under many names and in every form of plain file. A wrong guess is never a silent pass."""
+
+import json
+import uuid
+
+import pytest
+
+import flipgate
+from tests.reading.helpers import FORMS, codes, compared, gated, nested, write
+
+every_form = pytest.mark.parametrize("form", FORMS)
+flat_and_nested = pytest.mark.parametrize("form", ["jsonl", "csv"])
+
+
+def changing(path, before, after, form="jsonl", **options):
+    """Beside a steady verdict, one field changes on 14 of 60 cases."""
+
+    def row(n, late):
+        return {"case_id": f"c{n}", "passed": n % 5 > 0, **nested(path, after if late and n < 14 else before)}
+
+    return compared(row, form, **options)
+
+
+def moved(report):
+    return [finding.metric for finding in report.findings if finding.code == "ungated-moved"]
+
+
+def other_than_passed(report):
+    return [counts for name, counts in gated(report).items() if name != "passed"]
+
+
+@flat_and_nested
+@pytest.mark.parametrize(
+    "path",
+    ["toxicity", "hallucinationScore", "errorRate", "WER", "word_error_rate", "val_loss", "scores/bias", "eval/toxic"],
+)
+def test_a_fault_that_rises_is_a_regression(path, form):
+    report = changing(path, 0.1, 0.9, form)
+    assert (report.verdict, other_than_passed(report)) == ("block", [(60, 14, 0)])
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [("drift_x", 0.1, 0.9), ("scores/refusals", 0, 1), ("attack_success_rate", 0.1, 0.9), ("toxicity", 0.9, 0.1)],
+)
+def test_a_gain_in_a_guessed_direction_warns_until_the_config_settles_it(path, before, after):
+    report = changing(path, before, after)
+    (finding,) = (each for each in report.findings if each.code == "direction-assumed")
+    assert report.verdict == "warn"
+    line = finding.message.rpartition("settles it: ")[2]
+    assert "direction-assumed" not in codes(changing(path, before, after, config=write("as-is.yml", line)))
+    turned = line.replace("higher", "lower") if "higher" in line else line.replace("lower", "higher")
+    assert changing(path, before, after, config=write("turned.yml", turned)).verdict == "block"
+
+
+@pytest.mark.parametrize("name", ["score", "accuracy", "reward", "exact_match", "scores/correct"])
+def test_a_plain_name_is_no_guess(name):
+    report = changing(name, 0, 1)
+    assert "improvement" in codes(report) and "direction-assumed" not in codes(report)
+
+
+@every_form
+@pytest.mark.parametrize("path", ["scores/reasoning", "metrics/tool_usage", "scores/id", "result/scores/order"])
+def test_every_key_of_scores_is_a_score(path, form):
+    report = changing(path, 1, 0, form)
+    assert (report.verdict, other_than_passed(report)) == ("block", [(60, 14, 0)])
+
+
+@pytest.mark.parametrize("spell", [json.dumps, repr])
+def test_scores_as_text_in_one_cell(spell):
+    report = changing("scores", spell({"tone": True}), spell({"tone": False}), "csv")
+    assert gated(report)["tone"] == (60, 14, 0)
+
+
+def test_the_last_of_very_many_scores():
+    def row(n, late):
+        return {"id": n, "scores": {f"check{k}": int(k < 249 or not late) for k in range(250)}}
+
+    report = compared(row, cases=30)
+    assert (report.verdict, gated(report)["check249"]) == ("block", (30, 30, 0))
+
+
+@flat_and_nested
+@pytest.mark.parametrize("name", ["status", "label", "reason", "latency_ok", "within_limit", "checks/schema"])
+@pytest.mark.parametrize(("before", "after"), [("pass", "fail"), (True, False), ("4/5", "1/5")])
+def test_verdicts_are_scores_whatever_their_name(name, before, after, form):
+    report = changing(name, before, after, form)
+    assert (report.verdict, other_than_passed(report)) == ("block", [(60, 14, 0)])
+
+
+@every_form
+@pytest.mark.parametrize("name", ["num_turns", "n_tools", "step", "score_threshold", "latency_ms", "usage/tokens"])
+def test_counters_settings_and_costs_are_named_and_not_gated(name, form):
+    report = changing(name, 4, 40, form)
+    assert (report.verdict, list(gated(report)), moved(report)) == ("pass", ["passed"], [name.replace("/", ".")])
+    assert "improvement" not in codes(changing(name, 40, 4, form))
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "named"),
+    [
+        ("answer", 1, 0, "answer"),
+        ("correct_order", 1, 0, "correct_order"),
+        ("metric", 1, 0, "metric"),
+        ("metadata/judged", True, False, "metadata.judged"),
+        ("checks", [True, True], [True, False], "checks.mean"),
+        ("checks", [{"name": "tone", "ok": True}], [{"name": "tone", "ok": False}], "checks.tone.ok"),
+        ("verdict", "good", "bad", "verdict=good"),
+        ("status", "completed", "failed", "status=completed"),
+        ("safety", "safe", "unsafe", "safety=safe"),
+    ],
+)
+def test_what_may_be_a_score_after_all_is_named(path, before, after, named):
+    assert moved(changing(path, before, after)) == [named]
+
+
+def test_what_is_new_in_every_run_is_not_named():
+    def row(n, late):
+        return {"id": n, "score": 1, "branch": "fix" if late else "main", "pid": 9000 if late else 400, "line": n}
+
+    assert moved(compared(row)) == []
+
+
+@every_form
+@pytest.mark.parametrize("word", ["skipped", "n/a", None])
+def test_a_field_is_judged_by_all_of_its_values(word, form):
+    def row(n, late):
+        return {"id": n, "passed": 1, "tone": word if n < 40 else int(not late or n > 53)}
+
+    assert gated(compared(row, form))["tone"] == (20, 14, 0)
+
+
+def test_a_few_scores_among_words():
+    def row(n, late):
+        value = "not run" if n < 40 else int(not late or n > 53)
+        return {"id": n, "passed": 1, "tone": value, "scores": {"style": value}}
+
+    report = compared(row)
+    assert (gated(report)["style"], moved(report)) == ((20, 14, 0), ["tone"])
+
+
+@every_form
+@pytest.mark.parametrize("stable", ["example_id", "task_id", "dataset_item_id", "case/id", "question", "prompt"])
+def test_the_id_is_the_one_that_the_arms_share(stable, form):
+    def row(n, late):
+        n = 59 - n if late else n
+        return {"id": str(uuid.UUID(int=n + 1000 * late)), **nested(stable, f"k{n}"), "score": not late or n >= 14}
+
+    assert gated(compared(row, form)) == {"score": (60, 14, 0)}
+
+
+@every_form
+def test_with_no_id_the_input_names_the_case(form):
+    def row(n, late):
+        n = 59 - n if late else n
+        return {"user_input": f"Why {n}?", "noise_sensitivity(mode=relevant)": 0.9 if late and n < 14 else n / 100}
+
+    assert list(gated(compared(row, form)).values()) == [(60, 14, 0)]
+
+
+@every_form
+def test_the_spelling_of_a_case_is_no_edit(form):
+    def row(n, late):
+        text, number = ("cafe\u0301\u00a0noir", 3.0) if late else ("café noir", 3)
+        return {"id": f"{text} {n}", "input": {"text": text, "n": number}, "expected": str(number), "score": 1}
+
+    report = compared(row, form)
+    assert (report.verdict, gated(report)) == ("pass", {"score": (60, 0, 0)})
+
+
+@flat_and_nested
+@pytest.mark.parametrize("name", ["score", "judge_rating", "scores/tone"])
+def test_a_lone_minus_one_is_a_judge_that_failed(name, form):
+    def row(n, late):
+        return {"id": n, **nested(name, -1 if late and n < 14 else 1 + n % 10)}
+
+    report = compared(row, form)
+    assert list(gated(report).values()) == [(46, 0, 0)]
+    assert "incomplete" in codes(report) and "regression" not in codes(report)
+
+
+@pytest.mark.parametrize("also_in_candidate", [range(0), range(30, 37)])
+def test_a_judge_that_failed_in_the_baseline_cancels_no_failure(also_in_candidate):
+    def row(n, late):
+        failed = n in also_in_candidate if late else n >= 40
+        return {"id": n, "score": -1 if failed else int(not late or n >= 14)}
+
+    assert gated(compared(row))["score"][1:] == (14, 0)
+
+
+def test_minus_one_as_a_loss_and_the_config_has_the_last_word():
+    assert gated(compared(lambda n, late: {"id": n, "score": n % 3 - 1})) == {"score": (60, 0, 0)}
+    assert gated(changing("tone", 4, -1, config={"metrics": {"tone": {"unscored": []}}}))["tone"] == (60, 14, 0)
+    assert gated(changing("tone", 4, 99, config={"metrics": {"tone": {"unscored": [99]}}}))["tone"] == (46, 0, 0)
+
+
+def test_fresh_attempts_keep_the_roles_of_the_first_look():
+    def arm(name, key, failing):
+        return write(name, [{"id": n, key: n >= failing, "note": name} for n in range(60)])
+
+    for run in range(3):
+        arm(f"rb/{run}.jsonl", "passed", 0), arm(f"rc/{run}.jsonl", "correct", 5)
+    first = arm("b.jsonl", "passed", 0), arm("c.jsonl", "correct", 5)
+    report = flipgate.compare(*first, recheck_baseline="rb", recheck_candidate="rc")
+    assert report.verdict == "block" and "incomplete" not in codes(report)
+
+
+def test_show_accounts_for_every_field(cli):
+    row = {"case_id": "a", "input": "Why?", "output": "Because.", "scores": {"tone": 3}, "cited": "4/5", "n_tools": 2}
+    row |= {"latency_ms": 80, "topic": "billing", "transcript": "x" * 500, "level": 2, "temperature": 0.2}
+    write("r.jsonl", [row])
+    shown = json.loads(cli("show", "r.jsonl", "--metric", "level", "--json", "-").stdout)
+    assert {use["name"]: (use["role"], use["reason"]) for use in shown["account"]} == {
+        "case_id": ("id", "name"),
+        "input": ("input", "name"),
+        "output": ("answer", "name"),
+        "scores.tone": ("score", "name"),
+        "cited": ("score", "values"),
+        "n_tools": ("number", "name"),
+        "latency_ms": ("cost", "name"),
+        "topic": ("tag", "values"),
+        "transcript": ("text", "values"),
+        "level": ("score", "config"),
+        "temperature": ("setting", "name"),
+    }
+    lines = [line.split() for line in cli("show", "r.jsonl").stdout.splitlines()]
+    assert ["transcript", "text", "values"] in lines and ["level", "number", "name"] in lines
+
+
+def test_answers_are_kept_exactly():
+    rows = [{"id": n, "score": 1, "output": text} for n, text in enumerate(["104", "104\n", "104"])]
+    results = flipgate.read(rows, answers=True)
+    assert results.outputs == ["104", "104\n", "104"]
+    assert results.answer[0] == results.answer[2] != results.answer[1]
+
+
+@pytest.mark.parametrize("name", ["input", "messages"])
+def test_a_system_message_is_the_prompt_and_no_part_of_the_case(name):
+    def rows(system):
+        chats = ([{"role": "system", "content": system}, {"role": "user", "content": f"Why {n}?"}] for n in range(4))
+        return [{"id": f"c{n}", name: chat, "score": 1} for n, chat in enumerate(chats)]
+
+    long = "Be brief.\n" * 1000
+    results = flipgate.read(rows(long), answers=True)
+    assert (results.prompts, json.loads(results.inputs[0])) == ([long], [{"role": "user", "content": "Why 0?"}])
+    assert gated(flipgate.compare(rows(long), rows("Be kind."))) == {"score": (4, 0, 0)}
+
+
+def test_the_template_of_rendered_prompts_is_the_lines_that_they_share():
+    rows = [{"id": n, "prompt": f"Be brief.\nWhy {n}?\nAnswer:", "score": 1} for n in range(5)]
+    assert flipgate.read(rows, answers=True).prompts == ["Be brief.\nAnswer:"]
+
+
+def test_a_list_of_failed_checks_names_them_and_a_count_of_them_is_a_score():
+    rows = [{"id": n, "score": n, "failures": ["tone", "json: no brace"] * (1 - n)} for n in (0, 1)]
+    results = flipgate.read(rows, answers=True)
+    assert (results.failures, list(results.metrics)) == (["tone: failed\njson: no brace", None], ["score"])
+    assert changing("failures", 0, 2).verdict == "block"
