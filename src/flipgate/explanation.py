@@ -26,6 +26,8 @@ class Trait(Struct, frozen=True, kw_only=True):
     kind: TraitKind
     name: str | None = None
     """The assertion, the field, or a tag as `field=value`. It is never model text."""
+    among: Literal["worse", "unscored"] = "worse"
+    """With `unscored`, the cases that count as worse below are those that lack a score in the candidate."""
     metric: str
     slice: str | None = None
     """Set where a slice decided the verdict. The counts are then of its cases."""
@@ -38,7 +40,7 @@ class Trait(Struct, frozen=True, kw_only=True):
 
 
 class Difference(Struct, frozen=True):
-    """A setting, such as the model, on which the arms differ. For `prompt` the values are left out."""
+    """A setting, such as the model, on which the arms differ. The values of a prompt or a secret are left out."""
 
     name: str
     baseline: list[str]

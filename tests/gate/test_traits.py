@@ -155,3 +155,44 @@ def test_marks_do_not_grow_with_the_text():
     short, long = (mark(["é" * size], ["a: " + "b" * size], ["c" * size]) for size in (100, 100_000))
     assert [each.nbytes for each in vars(short).values()] == [each.nbytes for each in vars(long).values()]
     assert mark(["[" * 100_000, '{"a": [1]}', "42"], [None] * 3, [None] * 3).is_json.tolist() == [False, True, False]
+
+
+def test_a_null_answer_is_empty_unless_the_arm_records_no_answers():
+    before, after = with_trait(output=None)
+    assert [(trait.kind, len(trait.ids)) for trait in compare(before, after).traits] == [("empty", SHARING)]
+    assert compare(before, [each | {"output": None} for each in after]).traits == []
+
+
+def erring(rows, cases, error="SECRET timed out after {} s"):
+    return [each | {"error": error.format(case)} if case in cases else each for case, each in enumerate(rows)]
+
+
+def test_cases_with_no_score_share_an_error_that_only_the_page_quotes():
+    before, _ = arms()
+    after = erring(erring(before, range(SHARING)), range(SHARING, WORSE), "Another error")
+    report = compare(before, after, answers=True)
+    [trait] = report.traits
+    assert (trait.kind, trait.among, trait.ids) == ("error", "unscored", [f"q{case:03}" for case in range(SHARING)])
+    assert "24 of the 30 cases with no score now end in the same error." in render_terminal(report)
+    assert "SECRET" not in report.to_json() + render_markdown(report) + render_html(compare(before, after))
+    assert "<q>SECRET timed out after 0 s</q>" in render_html(report)
+
+
+def test_errors_that_both_arms_have_as_often_are_no_trait():
+    before, _ = arms()
+    assert compare(erring(before, range(5)), erring(before, range(5, 10))).traits == []
+
+
+def test_a_comment_gives_the_values_of_plain_settings_alone():
+    def arm(temperature, word):
+        hidden = {"api_key": f"KEY-{word}", "host": f"https://me:KEY-{word}@example.com"}
+        config = {"temperature": temperature, "persona": f"You are a PROSE {word} bot", **hidden}
+        return [row(case, True) | {"config": config} for case in range(20)]
+
+    report = compare(arm(0, "old"), arm(0.7, "new"), answers=True)
+    markdown, html = render_markdown(report), render_html(report)
+    assert "`config.temperature` from `0` to `0.7`" in markdown
+    assert "`config.api_key`" in markdown
+    assert "KEY" not in report.to_json() + markdown + html
+    assert "PROSE" not in report.to_json() + markdown + render_html(compare(arm(0, "old"), arm(0.7, "new")))
+    assert "You are a PROSE new bot" in html

@@ -307,7 +307,7 @@ def test_a_tiny_p_value_reads_as_a_bound(compare, cli):
 def test_the_first_screen_says_what_broke_what_it_shares_and_what_to_do(compare):
     page = compare(support_bot("baseline"), support_bot("candidate"), viewport={"width": 1280, "height": 720})
     [fence] = [trait for trait in page.report["traits"] if trait["kind"] == "code-fence"]
-    for part in ["h1", "#traits", "text=Start with the format", "#prompts ins", ".case .id"]:
+    for part in ["h1", "#traits", "text=Check the format", "#prompts ins", ".case .id"]:
         box = page.locator(part).first.bounding_box()
         assert box["y"] + box["height"] <= 720
     assert RULES["candidate"] in page.locator("#prompts").text_content()
@@ -317,5 +317,42 @@ def test_the_first_screen_says_what_broke_what_it_shares_and_what_to_do(compare)
     assert opened(page).locator(".candidate .reason pre").text_content() == "The answer is not valid JSON."
 
     page.locator("#traits li", has_text="code fence").get_by_role("link").click()
-    assert ids(page) == fence["ids"][:20]
-    assert page.locator("#count").text_content().startswith(f"1–20 of {len(fence['ids'])} cases, filtered")
+    assert ids(page) == fence["ids"]
+    assert page.locator("#count").text_content().startswith(f"{len(fence['ids'])} cases, filtered")
+
+
+def test_a_change_of_model_is_spelled_out_once(compare, cli):
+    before, after = (rows(model=lambda i, name=name: name) for name in ("model-a", "model-b"))
+    page = compare(before, after)
+    assert page.locator("#differences td").all_text_contents() == ["model", "model-a", "model-b"]
+    assert page.locator("main").inner_text().count("model-b") == 1
+    view = cli("compare", "a.jsonl", "b.jsonl", "--markdown", "-").stdout.partition("<details>")[0]
+    assert (view.count("model-b"), view.count("setup-changed")) == (1, 1)
+
+
+def test_a_prompt_that_is_a_chat_is_compared_as_lines(compare):
+    def chat(rule):
+        return json.dumps([{"role": "system", "content": f"Be kind.\n{rule}"}, {"role": "user", "content": "{{q}}"}])
+
+    before, after = (rows(system_prompt=lambda i, rule=rule: chat(rule)) for rule in ("Be brief.", "Be thorough."))
+    prompts = compare(before, after).locator("#prompts")
+    assert prompts.locator("pre").last.text_content() == "system: Be kind.\nBe thorough.\nuser: {{q}}"
+    assert prompts.locator("ins").all_text_contents() == ["thorough"]
+
+
+def test_an_edited_case_shows_the_edit(compare):
+    before, after = (rows(input=lambda i: f"Add {i} apples", expected=str) for _ in range(2))
+    after[7] |= {"input": "Add 7 pears", "expected": "none"}
+    case = opened(compare(before, after))
+    assert case.locator(".change").text_content() == "changed"
+    assert case.locator("del, ins").all_text_contents() == ["apples", "pears", "7", "none"]
+
+
+def test_a_shared_error_filters_the_list_and_each_case_opens_on_it(compare):
+    before = [row | {"run": run} for run in range(2) for row in rows()]
+    after = [row | {"error": "Rate limit"} if 100 <= place < 130 else row for place, row in enumerate(before)]
+    after[150] = after[150] | {"error": "Another error"}
+    page = compare(before, after)
+    page.get_by_role("link", name="Show these 30").click()
+    assert page.locator("#count").text_content() == "1–20 of 30 cases, filtered from 31"
+    assert opened(page).locator(".candidate .error pre").text_content() == "Rate limit"

@@ -30,8 +30,8 @@ PROVIDER_DROP = a_report(
 def test_a_confirmed_drop_counts_and_lists_only_what_was_confirmed():
     text = said(CONFIRMED)
     assert text.startswith("Blocked: 2 cases got worse, and fresh attempts confirmed it\n")
-    assert "2 were worse again, 2 were cleared, 1 was still in doubt." in text
-    assert "60 extra calls in 3 rounds, 12% of one run of the eval." in text
+    assert "2 cases were still worse, 2 were cleared and 1 was left in doubt." in text
+    assert "60 extra calls in 3 rounds, 12% of the cost of one run of the eval." in text
     assert text.index("case_02 pass fail base 6 of 6, candidate 0 of 6") < text.index("unseen") < text.index("case_01")
     assert "case_00" not in text
     assert "Noise alone" not in text
@@ -70,7 +70,7 @@ def test_a_providers_drop_blames_no_case(show):
     [
         (RoundsSummary(), "No extra calls were needed."),
         (RoundsSummary(decided_by="first-look", reason="The base failed."), "The first look decided. The base failed."),
-        (rounds_of(*TALLIES, extra_runs=2.46), "as many as 2.5 runs of the eval"),
+        (rounds_of(*TALLIES, extra_runs=2.46), "the cost of 2.5 runs of the eval"),
     ],
 )
 def test_the_cost_or_the_lack_of_rounds_is_stated(rounds, words):

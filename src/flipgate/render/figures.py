@@ -4,6 +4,11 @@ import datetime
 
 from flipgate import phrases
 from flipgate.report import Change, Metric
+from flipgate.trend import MetricLine
+
+
+def is_pass_rate(metric: Metric | MetricLine) -> bool:
+    return metric.kind == "pass-fail" and metric.direction == "higher"
 
 
 def level(value: float | None, metric: Metric) -> str:

@@ -13,8 +13,10 @@ _MOST_ON_A_LINE = 4
 _P_VALUE = re.compile(r" \(p [=≤] [0-9.e-]+\)")
 
 
-def line(finding: Finding, limits: Limits) -> Text:
-    """Without its p-value, which means nothing to most readers."""
+def line(report: Report, finding: Finding, limits: Limits) -> Text:
+    """Without its p-value, which means nothing to most readers, or what the report says under "What changed"."""
+    if finding.code == "setup-changed" and report.differences:
+        return say(_label(finding), f"{finding.reason.capitalize()}.")
     return say(_label(finding), clip(_P_VALUE.sub("", finding.message), limits.message))
 
 
@@ -30,7 +32,7 @@ def lines(report: Report, findings: Sequence[Finding], limits: Limits) -> list[T
         short = finding.code in REGRESSIONS and finding.metric in metrics
         groups.setdefault((finding.code, finding.level) if short else position, []).append(finding)
     return [
-        _regressions(group, metrics) if isinstance(key, tuple) else line(group[0], limits)
+        _regressions(group, metrics) if isinstance(key, tuple) else line(report, group[0], limits)
         for key, group in groups.items()
     ]
 

@@ -54,7 +54,7 @@ def render_html(report: Report) -> str:
         traits=[why.trait_line(trait) for trait in report.traits],
         what_to_do=layout.what_to_do(report, focus),
         warnings=warnings,
-        differences=[why.difference(each) for each in report.differences],
+        differences=why.what_changed_in_full(report),
         something_broke=report.verdict != "pass" and focus.code != "baseline-moved",
         was_rerun=focus.was_rerun,
         charts=[charts.chart(report, metric, _LIMITS.rows) for metric in paired[:_MOST_CHARTS]],

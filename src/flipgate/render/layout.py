@@ -14,7 +14,7 @@ CONFIRMED_IN_VIEW = 5
 
 def what_happened(report: Report, focus: Focus, limits: Limits) -> list[Block]:
     """What follows the headline: why, how large, and what fresh attempts made of it."""
-    lines = [findings.line(finding, limits) for finding in _explained_first(report, focus)]
+    lines = [findings.line(report, finding, limits) for finding in _explained_first(report, focus)]
     return paragraphs(*lines, wording.size(report, focus), rounds.summary(report, focus, limits))
 
 
@@ -28,8 +28,10 @@ def paragraphs(*texts: Text) -> list[Block]:
 
 
 def _explained_first(report: Report, focus: Focus) -> list[Finding]:
-    """The headline's own finding, unless the size of the change says it all, and why an override failed."""
+    """The headline's own finding, unless the next lines say it all, and why an override failed."""
     refusals = [f for f in report.findings if f.code == "override-refused" and f is not focus.finding][:1]
+    if focus.code == "setup-changed" and report.differences:
+        return refusals
     in_doubt = focus.code == "possible-regression" and focus.was_rerun
     if focus.finding and (in_doubt or focus.code == "behaviour-shift" or not focus.is_about_the_change):
         return [focus.finding, *refusals]

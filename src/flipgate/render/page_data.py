@@ -86,7 +86,7 @@ def _metric(report: Report, focus: Focus, metric: Metric) -> dict[str, Any]:
         "gated": metric.gated,
         "column": [each.name for each in report.metrics].index(metric.name),
         "sign": 1 if metric.direction == "higher" else -1,
-        "isPassFail": (metric.kind, metric.direction) == ("pass-fail", "higher"),
+        "isPassFail": figures.is_pass_rate(metric),
         "slices": [printable(tables.slice_name(metric, *part)) for part in slices],
         "rows": [row(case, change) for change, listed in changes.items() for case in listed],
         "tallies": [

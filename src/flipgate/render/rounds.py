@@ -36,9 +36,14 @@ def _outcomes(report: Report, focus: Focus) -> str:
     lists = cases.case_lists(report, focus, focus.metric)
     in_doubt = sum(lists.outcome(case) == "undecided" for case in lists.worse)
     cleared = sum(case.id in lists.tallies for case in lists.cleared)
-    counts = [(len(lists.confirmed), "worse again"), (cleared, "cleared"), (in_doubt, "still in doubt")]
-    said = [f"{n:,} {'was' if n == 1 else 'were'} {words}" for n, words in counts if n]
-    return f"Of the cases that were run again on both sides, {', '.join(said)}." if said else ""
+    counts = {"still worse": len(lists.confirmed), "cleared": cleared, "left in doubt": in_doubt}
+    said: list[str] = []
+    for words, n in counts.items():
+        if n:
+            cases_that = f"{n:,}" if said else count(n, "case")
+            said.append(f"{cases_that} {'was' if n == 1 else 'were'} {words}")
+    listed = " and ".join(filter(None, [", ".join(said[:-1]), *said[-1:]]))
+    return f"Run again on both sides, {listed}." if said else ""
 
 
 def _cost(rounds: RoundsSummary) -> str:
@@ -46,8 +51,8 @@ def _cost(rounds: RoundsSummary) -> str:
         return ""
     spent = f"That took {count(rounds.calls, 'extra call')} in {count(len(rounds.rounds), 'round')}"
     if rounds.extra_runs < 1:
-        return f"{spent}, {max(rounds.extra_runs, 0.01):.0%} of one run of the eval."
-    return f"{spent}, as many as {count(round(rounds.extra_runs, 1), 'run')} of the eval."
+        return f"{spent}, {max(rounds.extra_runs, 0.01):.0%} of the cost of one run of the eval."
+    return f"{spent}, the cost of {count(round(rounds.extra_runs, 1), 'run')} of the eval."
 
 
 def section(report: Report, focus: Focus, limits: Limits) -> Section:

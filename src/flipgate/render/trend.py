@@ -2,6 +2,7 @@
 
 from flipgate.phrases import count, level
 from flipgate.render.blocks import Code, Strong, Text, code, say
+from flipgate.render.figures import is_pass_rate
 from flipgate.render.focus import Focus
 from flipgate.report import Report
 from flipgate.trend import Creep, MetricLine
@@ -18,7 +19,7 @@ def summary(report: Report, focus: Focus) -> Text:
     line = line_to_show(report, focus)
     if line is None:
         return ()
-    is_the_pass_rate = len(report.metrics) == 1 and (line.kind, line.direction) == ("pass-fail", "higher")
+    is_the_pass_rate = len(report.metrics) == 1 and is_pass_rate(line)
     subject = "The pass rate" if is_the_pass_rate else code(line.name)
     return say(Strong("On main:"), " ", subject, _creep(line, line.creep) if line.creep else _course(line))
 

@@ -2,10 +2,10 @@
 
 from flipgate.explanation import Difference, Trait, TraitKind
 from flipgate.render import tables
-from flipgate.render.blocks import Block, Bullets, Paragraph, Strong, Text, code, join, say
+from flipgate.render.blocks import Block, Bullets, Paragraph, Strong, Text, code, grid, join, say
 from flipgate.report import Report
 
-_MOST_DIFFERENCES = 4
+_MOST_DIFFERENCES = 6
 
 _TRAITS: dict[TraitKind, str] = {
     "empty": "now have an empty answer",
@@ -23,22 +23,22 @@ _TRAITS: dict[TraitKind, str] = {
 }
 
 _HINTS: dict[TraitKind, str] = {
-    "empty": "Start with why the answers are empty.",
-    "truncated": "Start with the limit on the answer's length.",
-    "longer": "Start with what made the answers longer.",
-    "not-json": "Start with the format that the prompt asks for.",
-    "code-fence": "Start with the format that the prompt asks for.",
-    "refusal": "Start with what makes the model refuse.",
-    "error": "Start with the error.",
-    "same-answer": "Start with the grader, since the answers did not change.",
+    "empty": "Find out why the answers are empty.",
+    "truncated": "Check the limit on the answer's length.",
+    "longer": "Find out what made the answers longer.",
+    "not-json": "Check the format that the prompt asks for.",
+    "code-fence": "Check the format that the prompt asks for.",
+    "refusal": "Find out what makes the model refuse.",
+    "error": "Read the error that they share.",
+    "same-answer": "Check the grader first, since the answers did not change.",
 }
 
 
 def traits_title(report: Report) -> Text:
-    trait = report.traits[0]
+    trait = report.traits[-1]
     in_slice = say(" in ", code(trait.slice)) if trait.slice else ()
     on_metric = say(" on ", code(trait.metric)) if len(report.metrics) > 1 else ()
-    title = "What the worse cases share"
+    title = "What the worse cases share" if trait.among == "worse" else "What the cases with no score share"
     return say(Strong(title), in_slice, on_metric, ":") if in_slice or on_metric else say(Strong(f"{title}:"))
 
 
@@ -49,6 +49,8 @@ def trait_words(trait: Trait) -> Text:
 
 
 def trait_line(trait: Trait) -> Text:
+    if trait.among == "unscored":
+        return say(f"{len(trait.ids):,} of the {trait.worse:,} cases with no score ", trait_words(trait), ".")
     others = (
         f"; {trait.held_with_trait:,} of the {trait.held:,} others {'does' if trait.held_with_trait == 1 else 'do'}"
     )
@@ -62,20 +64,36 @@ def traits(report: Report) -> list[Block]:
 
 
 def hint(report: Report) -> str:
-    """Where to start, by the most telling trait."""
-    return _HINTS.get(report.traits[0].kind, "") if report.traits else ""
+    """Where to start, by the most telling trait that points somewhere."""
+    return next((_HINTS[each.kind] for each in report.traits if each.among == "worse" and each.kind in _HINTS), "")
 
 
 def what_changed(report: Report) -> list[Block]:
     if not report.differences:
         return []
-    shown = [difference(each) for each in report.differences[:_MOST_DIFFERENCES]]
+    shown = [_difference(each) for each in report.differences[:_MOST_DIFFERENCES]]
     more = f"{len(report.differences) - len(shown):,} more" if len(report.differences) > len(shown) else ""
     return [Paragraph(say(Strong("What changed:"), " ", join([*shown, more], "; "), "."))]
 
 
-def difference(setting: Difference) -> Text:
-    if not (setting.baseline or setting.candidate):
-        return say(f"the {setting.name}")
-    before, after = (tables.names(values, 3) or say("not set") for values in (setting.baseline, setting.candidate))
-    return say(code(setting.name), " from ", before, " to ", after)
+def what_changed_in_full(report: Report) -> list[Block]:
+    """A table of the settings whose values can be shown, below the names of the others."""
+    shown = [each for each in report.differences if _has_values(each)]
+    named = [_difference(each) for each in report.differences if not _has_values(each)]
+    blocks: list[Block] = [Paragraph(say("This differs from the baseline: ", join(named, ", "), "."))] if named else []
+    rows = ([say(code(each.name)), _values(each.baseline), _values(each.candidate)] for each in shown)
+    return [*blocks, grid(["Setting", "Baseline", "Candidate"], rows)] if shown else blocks
+
+
+def _has_values(setting: Difference) -> bool:
+    return bool(setting.baseline or setting.candidate)
+
+
+def _difference(setting: Difference) -> Text:
+    if _has_values(setting):
+        return say(code(setting.name), " from ", _values(setting.baseline), " to ", _values(setting.candidate))
+    return say("the prompt" if setting.name == "prompt" else code(setting.name))
+
+
+def _values(values: list[str]) -> Text:
+    return tables.names(values, 3) or say("not set")

@@ -16,7 +16,7 @@ def size(report: Report, focus: Focus) -> Text:
     if focus.slice:
         cases = f"the slice's {count(change.paired, 'case')}"
     elif report.cases.removed or report.cases.changed or report.cases.unscored:
-        cases = f"the {count(change.paired, 'case')} that paired"
+        cases = f"the {count(change.paired, 'case')} that could be compared"
     lead = "At first, the" if focus.was_rerun else "The"
     movement = say(lead, _measure(report, metric), f" {_movement(change, metric)} on {cases}.")
     # Where results are missing, that the rest are within the noise would only reassure.
@@ -25,13 +25,14 @@ def size(report: Report, focus: Focus) -> Text:
     sentences = [] if focus.was_rerun else [_noise(report, change, metric), _why_no_finding(report, metric)]
     if focus.slice:
         sentences.append(say(f"Over all {count(metric.paired, 'case')} it {_movement(metric, metric)}."))
-    if report.verdict != "block" and not report.override and metric.gated and focus.code != "underpowered":
+    was_let_through = report.verdict != "block" and not report.override
+    if was_let_through and metric.gated and focus.code not in ("underpowered", "baseline-moved"):
         sentences.append(say(_detectable(metric)))
     return join([movement, *sentences], " ")
 
 
 def _measure(report: Report, metric: Metric) -> Text:
-    if metric.kind == "pass-fail" and metric.direction == "higher":
+    if figures.is_pass_rate(metric):
         return say(" pass rate", tables.on_metric(report, metric))
     return say(" mean of " if metric.kind == "graded" else " rate of ", tables.metric_label(metric))
 

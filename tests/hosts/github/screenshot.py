@@ -1,24 +1,19 @@
 """Retake docs/images/comment.png: `python -m tests.hosts.github.screenshot`, with gitea and chromium on PATH."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
-from flipgate import measure_floor
-from flipgate.stored.floor_file import dump_floor
 from tests.hosts.github.gitea import serve
 from tests.render.browser import chromium
-
-ROOT = Path(__file__).resolve().parents[3]
-RESULTS = ROOT / "examples/results"
+from tests.render.picture import IMAGES, block_the_change, git
 
 
 def take(picture):
-    floor = dump_floor(measure_floor(RESULTS / "baseline.jsonl", RESULTS / "baseline-rerun.jsonl"))
     with tempfile.TemporaryDirectory() as folder, serve() as gitea, chromium() as browser:
-        workspace = Path(shutil.copytree(RESULTS, folder, dirs_exist_ok=True))
-        pull = gitea.open_pull({"flipgate-floor.json": floor})
-        assert gitea.run_action(pull, workspace, baseline="baseline.jsonl", candidate="block.jsonl") == 1
+        pull = gitea.open_pull({"arm": "baseline"})
+        git(folder, "clone", "--quiet", "--branch", pull["head"]["ref"], pull["base"]["repo"]["clone_url"], ".")
+        block_the_change(Path(folder))
+        assert gitea.run_action(pull, Path(folder), run="flipgate-run") == 1
         [comment] = gitea.comments(pull)
         page = browser.new_page(viewport={"width": 1200, "height": 1400}, device_scale_factor=2, color_scheme="light")
         page.goto(pull["html_url"])
@@ -26,4 +21,4 @@ def take(picture):
 
 
 if __name__ == "__main__":
-    take(ROOT / "docs/images/comment.png")
+    take(IMAGES / "comment.png")

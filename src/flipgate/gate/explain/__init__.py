@@ -4,28 +4,31 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from flipgate.explanation import Difference, Quotes
+from flipgate.explanation import Quotes
 from flipgate.gate.comparison import Comparison
 from flipgate.gate.evidence import Evidence
+from flipgate.gate.explain import settings
 from flipgate.gate.explain.case_text import case_texts
+from flipgate.gate.explain.errors import shared_error
 from flipgate.gate.explain.moved import cleared_ids
-from flipgate.gate.explain.traits import Found, find_traits
+from flipgate.gate.explain.traits import MOST_TRAITS, Found, find_traits
 from flipgate.report import Report
-from flipgate.results import Results
+
+_ABOUT_ERRORS = ("incomplete", "more-errors", "unscored")
 
 
 def explain(report: Report, comparison: Comparison, evidence: Sequence[Evidence], *, text: bool) -> Report:
     """`evidence` is that of every metric and slice. `text` adds what only the HTML report may show."""
     baseline, candidate = comparison.baseline, comparison.candidate
-    found = _traits(report, evidence)
+    found = [*_errors(report, comparison), *_traits(report, evidence)][:MOST_TRAITS]
     report = structs.replace(
-        report, traits=[each.trait for each in found], differences=_differences(baseline, candidate)
+        report, traits=[each.trait for each in found], differences=settings.differences(baseline, candidate)
     )
     if not text:
         return report
     quotes = Quotes(
-        baseline_prompts=list(baseline.prompts),
-        candidate_prompts=list(candidate.prompts),
+        baseline_prompts=settings.prompts(baseline),
+        candidate_prompts=settings.prompts(candidate),
         traits=[each.words for each in found],
     )
     named = [finding.ids for finding in report.findings]
@@ -33,6 +36,13 @@ def explain(report: Report, comparison: Comparison, evidence: Sequence[Evidence]
         named.append([tally.id for tally in report.rounds.tallies])
     wholes = [each for each in evidence if not each.slice]
     return structs.replace(report, quotes=quotes, answers=case_texts(comparison, wholes, named))
+
+
+def _errors(report: Report, comparison: Comparison) -> list[Found]:
+    """Only where a finding takes the errors seriously, since most evals have a few."""
+    serious = [each.metric for each in report.findings if each.code in _ABOUT_ERRORS and each.level != "note"]
+    metric = next(filter(None, serious), None)
+    return [found] if metric and (found := shared_error(comparison, metric)) else []
 
 
 def _traits(report: Report, evidence: Sequence[Evidence]) -> list[Found]:
@@ -49,16 +59,3 @@ def _traits(report: Report, evidence: Sequence[Evidence]) -> list[Found]:
 def _name_of(evidence: Evidence) -> tuple[str | None, str | None, str | None]:
     part = evidence.slice
     return (evidence.metric.name, part.name, part.field) if part else (evidence.metric.name, None, None)
-
-
-def _differences(baseline: Results, candidate: Results) -> list[Difference]:
-    """A setting may be new or gone. But files of another format, or with no settings at all, just do not say."""
-    differences = []
-    if baseline.prompt_digest != candidate.prompt_digest and baseline.format == candidate.format:
-        differences.append(Difference("prompt", [], []))
-    before, after = ({**arm.setup, **arm.settings} for arm in (baseline, candidate))
-    for name in {**before, **after} if before and after else ():
-        was, now = list(before.get(name, ())), list(after.get(name, ()))
-        if was != now and (baseline.format == candidate.format or (was and now)):
-            differences.append(Difference(name, was, now))
-    return differences

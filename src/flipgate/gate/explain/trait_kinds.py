@@ -118,7 +118,10 @@ def _commonest(values: Iterable[Value]) -> Iterator[tuple[Value, int]]:
 
 
 def _is_empty(picked: Picked) -> Bools:
-    return np.asarray((picked.answer != 0) & (picked.length == 0) & (picked.results.marks is not None))
+    """Where other answers were recorded, a null one counts too: that is how some APIs give an empty answer."""
+    results = picked.results
+    has_answers = results.marks is not None and results.answer is not None and results.answer.any()
+    return np.asarray((picked.length == 0) & has_answers)
 
 
 def _stopped_being_json(earlier: Picked, later: Picked) -> Bools:

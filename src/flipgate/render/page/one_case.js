@@ -26,11 +26,11 @@ function freshWords(row, metric) {
 
 function drawQuestion({ input, expected, earlier }) {
   const [earlierInput, earlierExpected] = earlier ?? [];
+  const edit = (what, before, after) => before && before !== after && drawBothVersions(what, asLines(before), asLines(after ?? ""));
   return [
-    earlierInput && earlierInput !== input && titled("input", "Input in the baseline", drawInput(earlierInput)),
     input && titled("input", "Input", drawInput(input)),
-    earlierExpected && earlierExpected !== expected && titled("expected", "Expected in the baseline", textBox(earlierExpected)),
-    expected && titled("expected", "Expected", textBox(expected)),
+    edit("input", earlierInput, input),
+    edit("expected answer", earlierExpected, expected) || (expected && titled("expected", "Expected", textBox(expected))),
   ];
 }
 
@@ -38,7 +38,9 @@ function drawQuestion({ input, expected, earlier }) {
 function drawAnswers(row, metric, text) {
   const box = element("div", "sides");
   const way = row.change === "better" ? 1 : -1;
-  const chosen = [tellingAttempt(text.baseline, metric, -way), tellingAttempt(text.candidate, metric, way)];
+  const unscored = (attempts) => row.change === "not-compared" && attempts.find((attempt) => attempt.scores[metric.column] === null);
+  const opening = (attempts, rank) => unscored(attempts) || tellingAttempt(attempts, metric, rank);
+  const chosen = [opening(text.baseline, -way), opening(text.candidate, way)];
   const choose = (side, attempt) => {
     chosen[side] = attempt;
     draw();
@@ -55,7 +57,7 @@ function drawAnswers(row, metric, text) {
   return box;
 }
 
-/** The best attempt on this metric where `way` is 1, and the worst where it is -1. With no move to show, an error. */
+/** The best attempt on this metric where `way` is 1, and the worst where it is -1. */
 function tellingAttempt(attempts, metric, way) {
   const scored = attempts.filter((attempt) => attempt.scores[metric.column] !== null);
   const rank = (attempt) => attempt.scores[metric.column] * metric.sign * way;
@@ -90,9 +92,12 @@ function drawArm(arm, attempts, attempt, stretches, metric, choose) {
     attempt.truncated && element("p", "truncated", "Truncated: this answer hit the length limit."),
     note("error", "Error", attempt.error === "" ? "The results do not say which." : attempt.error),
     note("failures", "Failed assertions", attempt.failures),
-    note("reason", "The grader's reason", !attempt.failures?.includes(attempt.reason) && attempt.reason),
+    note("reason", "The grader's reason", !repeatsFailure(attempt) && attempt.reason),
   );
 }
+
+/** A failed assertion has its message on one line. */
+const repeatsFailure = ({ reason, failures }) => reason && failures?.includes(reason.trim().split(/\s+/).join(" "));
 
 function drawAnswer({ answer, error }, stretches, tag) {
   if (answer === null) return error === null && quiet("The answer was not recorded.");

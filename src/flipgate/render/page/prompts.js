@@ -1,4 +1,4 @@
-// How the arms' prompts differ.
+// How the arms' prompts differ, or a case's input or expected answer.
 
 const CONTEXT = 70;
 
@@ -12,13 +12,17 @@ function shortened(stretches) {
   });
 }
 
-function drawPrompts(baseline, candidate) {
-  const only = (own, others) => own.filter((prompt) => !others.includes(prompt)).join("\n\n");
-  const [before, after] = [only(baseline, candidate), only(candidate, baseline)];
-  if (before === after) return [];
+/** `what` is the name of the texts, such as "prompt". */
+function drawBothVersions(what, before, after) {
   const sides = differences(before, after);
-  const side = (title, stretches, tag) => titled("", title, textBox(stretches.length ? marked(shortened(stretches), tag) : "None"));
-  return [element("div", "sides", side("Baseline's prompt", sides[0], "del"), side("Candidate's prompt", sides[1], "ins"))];
+  const side = (arm, stretches, tag) => titled("", `${arm}'s ${what}`, textBox(stretches.length ? marked(shortened(stretches), tag) : "None"));
+  return element("div", "sides", side("Baseline", sides[0], "del"), side("Candidate", sides[1], "ins"));
+}
+
+function drawPrompts(baseline, candidate) {
+  const only = (own, others) => own.filter((prompt) => !others.includes(prompt)).map(asLines).join("\n\n");
+  const [before, after] = [only(baseline, candidate), only(candidate, baseline)];
+  return before === after ? [] : [drawBothVersions("prompt", before, after)];
 }
 
 byId("prompts")?.append(...drawPrompts(...data.prompts));

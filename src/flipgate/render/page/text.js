@@ -56,6 +56,9 @@ function turnText({ content, tool_calls: calls }) {
   return parts.map(asText).join("\n");
 }
 
+/** A chat as lines, to be compared with another. Any other text stays as it is. */
+const asLines = (text) => turnsOf(text)?.map((turn) => `${turn.role}: ${turnText(turn)}`).join("\n") ?? text;
+
 function drawInput(input) {
   const turns = turnsOf(input);
   if (turns) return turns.map((turn) => element("div", "turn", element("b", "", turn.role), textBox(turnText(turn))));
