@@ -305,7 +305,7 @@ def test_a_tiny_p_value_reads_as_a_bound(compare, cli):
 
 
 def test_the_first_screen_says_what_broke_what_it_shares_and_what_to_do(compare):
-    page = compare(support_bot("baseline"), support_bot("candidate"), viewport={"width": 1280, "height": 720})
+    page = compare(*(support_bot(arm, cases=1600) for arm in RULES), viewport={"width": 1280, "height": 720})
     [fence] = [trait for trait in page.report["traits"] if trait["kind"] == "code-fence"]
     for part in ["h1", "#traits", "text=Check the format", "#prompts ins", ".case .id"]:
         box = page.locator(part).first.bounding_box()
@@ -317,8 +317,8 @@ def test_the_first_screen_says_what_broke_what_it_shares_and_what_to_do(compare)
     assert opened(page).locator(".candidate .reason pre").text_content() == "The answer is not valid JSON."
 
     page.locator("#traits li", has_text="code fence").get_by_role("link").click()
-    assert ids(page) == fence["ids"]
-    assert page.locator("#count").text_content().startswith(f"{len(fence['ids'])} cases, filtered")
+    assert ids(page) == fence["ids"][:20]
+    assert page.locator("#count").text_content().startswith(f"1–20 of {len(fence['ids'])} cases, filtered")
 
 
 def test_a_change_of_model_is_spelled_out_once(compare, cli):

@@ -118,7 +118,7 @@ def listed(lists: CaseLists, which: str, most: int) -> list[Block]:
     return blocks + left_out(len(cases), most, what)
 
 
-def table(lists: CaseLists, cases: Sequence[Moved], title: str) -> Grid:
+def table(lists: CaseLists, cases: Sequence[Moved], title: str, *, with_outcomes: bool = True) -> Grid:
     metric = lists.metric
     return grid(
         [title, ">Baseline", ">Candidate", "Fresh attempts", "Slices", "Notes"],
@@ -128,16 +128,16 @@ def table(lists: CaseLists, cases: Sequence[Moved], title: str) -> Grid:
                 *figures.scores(case.baseline, case.candidate, metric),
                 tally_words(lists.tallies[case.id], metric) if case.id in lists.tallies else "",
                 tables.names([tables.slice_name(metric, *part) for part in slices_of(case)], 3),
-                _notes(lists, case),
+                _notes(lists, case, with_outcomes),
             ]
             for case in cases
         ),
     )
 
 
-def _notes(lists: CaseLists, case: Moved) -> Text:
+def _notes(lists: CaseLists, case: Moved, with_outcome: bool) -> Text:
     outcome = lists.outcome(case)
-    fresh = _OUTCOMES[outcome] if outcome and case.change == "worse" else ""
+    fresh = _OUTCOMES[outcome] if with_outcome and outcome and case.change == "worse" else ""
     # "Steady until now" says that a case really broke, which a cleared one did not.
     history = "" if outcome == "cleared" and case.history == "steady" else HISTORIES[case.history]
     return join([fresh, history, "identical answer" if case.same_answer else ""], ", ")

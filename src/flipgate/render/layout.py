@@ -107,7 +107,7 @@ def _confirmed_cases(report: Report, focus: Focus) -> list[Block]:
     title = (
         "Confirmed" if len(shown) == len(lists.confirmed) else f"Confirmed: {len(shown)} of {len(lists.confirmed):,}"
     )
-    return [cases.table(lists, shown, title)] if shown else []
+    return [cases.table(lists, shown, title, with_outcomes=False)] if shown else []
 
 
 def _small_table(report: Report, focus: Focus) -> list[Block]:
