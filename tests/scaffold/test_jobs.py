@@ -22,7 +22,7 @@ PROJECTS = {
         ["npm ci", "pip install -r requirements.txt"],
         "npm ci && pip install -r requirements.txt",
     ),
-    "uv": (UV, ["--harness", "pytest"], [*UV_SYNC, "uv pip install pytest"], None),
+    "uv": (UV, ["--harness", "pytest"], [*UV_SYNC, "uv pip install pytest"], "uv sync --locked"),
     "package": ({"pyproject.toml": "[project]\n"}, [], ["pip install -e ."], "pip install -e ."),
     "tool settings": ({"pyproject.toml": "[tool.ruff]\n"}, ["--harness", "deepeval"], ["pip install deepeval"], None),
     "inspect": (

@@ -54,13 +54,13 @@ def for_python(evaluation: Eval) -> Install | None:
 
 
 def _with_uv(packages: list[str]) -> Install:
-    """The base needs no set-up, since `uv run` makes an environment in whichever checkout it is started."""
-    commands = ["pip install uv", "uv sync --locked"]
+    sync = "uv sync --locked"
+    commands = ["pip install uv", sync]
     if packages:
         # What the lock has installed stays at its version.
         commands.append(shlex.join(["uv", "pip", "install", *packages]))
     unpinned = tuple(package for package in packages if not project.locked_by_uv(_name(package)))
-    return Install(commands, unpinned=unpinned, venv=".venv")
+    return Install(commands, sync, unpinned, venv=".venv")
 
 
 def _name(package: str) -> str:
