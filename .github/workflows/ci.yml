@@ -32,14 +32,31 @@ jobs:
           python-version: "3.14"
       - run: make demo test
 
-  # The action as a user gets it, built and run by GitHub's own runner.
+  # Both actions as a user gets them, built and run by GitHub's own runner.
   action:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
+    permissions:
+      contents: read # the checkout
+      actions: read # the baseline and the history
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - uses: ./run
+        with:
+          command: cp examples/results/baseline.jsonl "$FLIPGATE_OUTPUT"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: flipgate-run
+          path: downloaded-run/
+      # Only a fault fails this, since a change to the example is no regression.
+      - uses: ./
+        with:
+          run: downloaded-run/
+          comment: never
+          override-label: ""
+          fail-on: never
       - id: floor
         uses: ./
         with:

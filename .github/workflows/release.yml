@@ -29,6 +29,9 @@ jobs:
   ci:
     needs: version
     uses: ./.github/workflows/ci.yml
+    permissions:
+      contents: read # the checkout
+      actions: read # the actions' test of themselves
 
   image:
     needs: [version, ci]

@@ -25,7 +25,7 @@ def recipe(name, release=RECIPES):
 
 @pytest.fixture
 def github(request, tmp_path):
-    """`flipgate run` needs a real repository. One without git is quicker, and its files may lie in folders."""
+    """`flipgate run` needs a real repository. One without git is quicker."""
     if hasattr(request, "param"):
         return request.param()
     (tmp_path / "origin").mkdir()
@@ -277,7 +277,6 @@ def test_a_forks_run_that_uploaded_nothing_replaces_its_earlier_pass(written, ac
     assert "Could not judge" in comment["body"]
 
 
-@without_git
 def test_our_own_ci_gets_its_three_verdicts_from_the_action(actions, github):
     workflow = yaml.safe_load((ROOT / ".github/workflows/ci.yml").read_bytes())
     workflow["jobs"] = {"action": workflow["jobs"]["action"]}
@@ -285,4 +284,6 @@ def test_our_own_ci_gets_its_three_verdicts_from_the_action(actions, github):
     for trigger in (github.push(files), github.push_to(github.open_pull()), github.trigger("workflow_dispatch")):
         outcome = actions.run(yaml.safe_dump(workflow), trigger)
         assert outcome.results == {"action": "success"}, outcome.log
-        assert [step.verdict for step in outcome.gates["action"][1:]] == ["pass", "warn", "block"]
+        replayed, _floor, *judged = outcome.gates["action"]
+        assert replayed.problems == (["no-baseline"] if trigger.event == "push" else [])
+        assert [step.verdict for step in judged] == ["pass", "warn", "block"]

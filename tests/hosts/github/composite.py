@@ -30,7 +30,7 @@ def git(folder, *arguments, text=None):
 
 
 class GitHubWithGit(FakeGitHub):
-    """Its commits are also those of a bare repository. Files lie in its top folder."""
+    """Its commits are also those of a bare repository."""
 
     def __init__(self, origin):
         self.origin = origin
@@ -38,13 +38,20 @@ class GitHubWithGit(FakeGitHub):
         super().__init__()
 
     def store(self, commit):
-        blobs = {
-            name: git(self.origin, "hash-object", "-w", "--stdin", text=text) for name, text in commit.files.items()
-        }
-        tree = git(self.origin, "mktree", text="".join(f"100644 blob {blob}\t{name}\n" for name, blob in blobs.items()))
-        sha = git(self.origin, "commit-tree", tree, "-m", commit.date, *(f"-p{parent}" for parent in commit.parents))
-        git(self.origin, "update-ref", f"refs/kept/{sha}", sha)
-        return sha
+        """As a stream for git fast-import, which makes a whole commit in one call."""
+        lines = [
+            f"commit refs/kept/{len(self.commits)}",
+            "mark :1",
+            "committer test <test> 0 +0000",
+            _data(commit.date),
+        ]
+        lines += [f"{word} {parent}" for word, parent in zip(("from", "merge"), commit.parents, strict=False)]
+        lines += ["deleteall", *(f"M 100644 inline {name}\n{_data(text)}" for name, text in commit.files.items())]
+        return git(self.origin, "fast-import", "--quiet", text="\n".join([*lines, "", "get-mark :1", ""]))
+
+
+def _data(text):
+    return f"data {len(text.encode())}\n{text}"
 
 
 @dataclass
