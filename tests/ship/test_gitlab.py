@@ -115,7 +115,7 @@ def test_the_pipeline_under_gitlab_ci_local(server, gitlab, project, tmp_path):
     pipeline = gitlab.push_to(change, system(broken=6))
     done, calls = local(pipeline)
     assert (done.code, calls[0], set(calls[1:])) == (1, 200, {6}), done.log
-    assert "Blocked" in change.notes[0]["body"]
+    assert "Blocked" in change.notes[0]["body"] and "run.manifest" not in done.log
     assert "case-5" in (done.folder / "flipgate-gate/flipgate-report.html").read_text()
 
     gitlab.label(change, by="developer")

@@ -14,11 +14,12 @@ import click
 
 from flipgate.commands import options
 from flipgate.commands.judging import Judging, judging_options, recheck_options
-from flipgate.errors import CANNOT_JUDGE
+from flipgate.errors import CANNOT_JUDGE, FlipgateError
 from flipgate.hosts.gitlab.variables import TOKEN_VARIABLE, Variables, read_variables
 from flipgate.hosts.task import Task
 from flipgate.hosts.workspace import relative
 from flipgate.runner.job import Job
+from flipgate.settings import load_policy
 
 if TYPE_CHECKING:
     from flipgate.hosts.gitlab.ci import GitLab
@@ -67,8 +68,10 @@ def gitlab(
         raise click.UsageError("Give CANDIDATE or --run, and not both.")
     if baseline and baseline_job:
         raise click.UsageError("Give --baseline or --baseline-job, and not both.")
+    if run and (given["recheck_baseline"] or given["recheck_candidate"]):
+        raise click.UsageError("--run holds its own fresh attempts, so it takes no recheck.")
     candidate = None if run else candidate or USUAL_CANDIDATE
-    judging = Judging(given, results=[candidate, run, baseline])
+    judging = _judging(given, inputs=[candidate, run, baseline, given["config"]])
     task = _task(given, judging, config_from)
     task = replace(task, candidate=_listed(candidate), run=run, baseline=_listed(baseline), name=name)
     with _connect(read_variables(os.environ), task, baseline_job or USUAL_BASELINE_JOB) as host:
@@ -92,6 +95,15 @@ def run_on_gitlab(job: Job, given: Mapping[str, Any], judging: Judging, config_f
     host.keep(done.history, done.notices)
     if done.report:
         judging.finish(done.report, hide=host.hide_token)
+
+
+def _judging(given: dict[str, Any], inputs: list[str | None]) -> Judging:
+    try:
+        load_policy(given["config"])
+    except FlipgateError:
+        # The base commit's config may be the one that applies. If it is not, the flow says so, in the note too.
+        given = given | {"config": {}}
+    return Judging(given, results=inputs)
 
 
 def _task(given: Mapping[str, Any], judging: Judging, config_from: str | None) -> Task:

@@ -14,6 +14,7 @@ from flipgate.hosts.baseline import Baseline, NoBaseline
 from flipgate.hosts.comment import StickyComment
 from flipgate.hosts.host import Host, Upload, Words
 from flipgate.hosts.http import ApiError
+from flipgate.hosts.label import check_labels
 from flipgate.hosts.main_history import CarriedHistory
 from flipgate.hosts.rules import Rules, RulesFound, fails_once_merged, how_to_mend_the_base
 from flipgate.hosts.task import Task
@@ -38,11 +39,11 @@ def assess(
     carried: CarriedHistory,
     comment: StickyComment | None,
 ) -> Assessment:
-    labels = host.override_labels()
+    labels = host.find_labels()
     upload, sha = baseline.upload, baseline.sha
     context = Context(
         origin=upload.origin if upload else None,
-        override_label=next(iter(labels), None),
+        override_label=labels.accepted[0] if labels else None,
         on_main=carried.to_keep is not None,
     )
     judge = _Judge(task, baseline, carried)
@@ -68,7 +69,7 @@ def assess(
             report = judge(rules, context)
     blocked = report.verdict == "block"
     if blocked and labels:
-        label = host.check_labels()
+        label = check_labels(labels)
         if label.override or label.refusal:
             report = judge(rules, replace(context, override=label.override, override_refusal=label.refusal))
     return Assessment(report, sha, blocked, notices)

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from flipgate.context import Origin, Override
+from flipgate.context import Origin
 from flipgate.hosts.comment import StickyComment
+from flipgate.hosts.label import Labels
 from flipgate.report import Report
 
 
@@ -65,14 +66,6 @@ class BaselineSearch(Protocol):
 
 
 @dataclass(frozen=True)
-class LabelCheck:
-    """Whether a label lifts a block. Both are None when there is no label."""
-
-    override: Override | None = None
-    refusal: str | None = None
-
-
-@dataclass(frozen=True)
 class Outcome:
     report: Report
     baseline_sha: str | None
@@ -118,11 +111,8 @@ class Host(Protocol):
     def find_comment(self) -> StickyComment | None:
         """None where there is no pull request to comment on."""
 
-    def override_labels(self) -> Sequence[str]:
-        """The labels that could lift a block here, the narrowest first."""
-
-    def check_labels(self) -> LabelCheck:
-        """Any doubt, a failed call included, is a refusal."""
+    def find_labels(self) -> Labels | None:
+        """None where no label can lift a block."""
 
     def hide_token(self, text: str) -> str: ...
 

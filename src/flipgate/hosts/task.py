@@ -56,9 +56,3 @@ def slug(name: str) -> str:
     if plain == name:
         return plain
     return f"{plain}_{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
-
-
-def accepted_labels(label: str, suite: str, longest: int) -> list[str]:
-    """The labels that count for a suite, the narrowest first. `longest` is the host's limit on a label's name."""
-    narrow = f"{label}:{suite}"
-    return [narrow, label] if suite and len(narrow) <= longest else [label]

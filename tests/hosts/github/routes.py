@@ -1,9 +1,10 @@
 """The endpoints of the fake GitHub. A reply has only the fields that carry meaning here."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tests.hosts.github.fake import ROLES
+from tests.hosts.loopback import Answer
 
 PREFIX = "/repos/{owner}/{repo}"
 ROUTES = []
@@ -23,13 +24,6 @@ class Route:
             r"{(\w+)}", lambda m: f"(?P<{m[1]}>{'.+' if m[1] in ('path', 'ref') else '[^/]+'})", self.template
         )
         return method == self.method and re.fullmatch(pattern, path)
-
-
-@dataclass
-class Answer:
-    status: int
-    body: object = None
-    headers: dict = field(default_factory=dict)
 
 
 @dataclass

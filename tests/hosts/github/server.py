@@ -3,13 +3,12 @@
 import contextlib
 import json
 import threading
-import traceback
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from tests.hosts.github.fake import REPO, TOKEN
-from tests.hosts.github.routes import FORBIDDEN, NOT_FOUND, ROUTES, Answer, Listing
+from tests.hosts.github.routes import FORBIDDEN, NOT_FOUND, ROUTES, Listing
+from tests.hosts.loopback import Answer, listening, send
 
 HANG = "hang"
 TRICKLE = "trickle"
@@ -48,16 +47,15 @@ class Server:
         self._closing = threading.Event()
 
     def __enter__(self):
-        self._servers = [self._listen(self._api), self._listen(self._blob)]
-        self.host, self.download_url = (f"http://127.0.0.1:{server.server_port}" for server in self._servers)
+        self._ports = contextlib.ExitStack()
+        self.host = self._ports.enter_context(listening(self._api, self.problems, self._send))
+        self.download_url = self._ports.enter_context(listening(self._blob, self.problems, self._send))
         self.url = self.host + self.root
         return self
 
     def __exit__(self, *_):
         self._closing.set()
-        for server in self._servers:
-            server.shutdown()
-            server.server_close()
+        self._ports.close()
 
     def fail(self, route, answer, times=float("inf"), done_anyway=False):
         """`route` is a function's name in routes.py, or `blob` for the download host."""
@@ -66,28 +64,6 @@ class Server:
     @property
     def routes(self):
         return [call.route for call in self.calls]
-
-    def _listen(self, answer):
-        outer = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def serve(self):
-                try:
-                    reply = answer(self)
-                except Exception:
-                    outer.problems.append(traceback.format_exc())
-                    reply = Answer(500)
-                with contextlib.suppress(ConnectionError):
-                    outer._send(self, reply)
-
-            do_GET = do_POST = do_PATCH = do_DELETE = serve
-
-            def log_message(self, *_):
-                pass
-
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
-        return server
 
     def _record(self, handler, route):
         url = urlsplit(handler.path)
@@ -167,11 +143,4 @@ class Server:
             while answer == TRICKLE and not self._closing.wait(0.01):
                 handler.wfile.write(b" ")
             return
-        raw = isinstance(answer.body, bytes)
-        body = answer.body if raw else b"" if answer.body is None else json.dumps(answer.body).encode()
-        handler.send_response(answer.status)
-        content_type = "application/octet-stream" if raw else "application/json"
-        for name, value in {"Content-Type": content_type, "Content-Length": len(body), **answer.headers}.items():
-            handler.send_header(name, str(value))
-        handler.end_headers()
-        handler.wfile.write(body)
+        send(handler, answer)

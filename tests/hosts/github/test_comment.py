@@ -7,9 +7,9 @@ import pytest
 from flipgate.hosts.comment import REMEMBERED_BLOCKS
 from flipgate.render.markdown import COMMENT_LIMIT
 from tests.hosts.github.fake import BOT, FORK, TOKEN
-from tests.hosts.github.routes import Answer
 from tests.hosts.github.server import HANG
 from tests.hosts.github.steps import BAD, GOOD
+from tests.hosts.loopback import Answer
 
 
 def bodies(github):

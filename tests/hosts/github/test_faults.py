@@ -6,9 +6,10 @@ import pytest
 
 from flipgate.hosts.http import Patience
 from tests.hosts.github.fake import BOT, FORK, REPO, Trigger
-from tests.hosts.github.routes import FORBIDDEN, NOT_FOUND, ROUTES, Answer
+from tests.hosts.github.routes import FORBIDDEN, NOT_FOUND, ROUTES
 from tests.hosts.github.server import CUT, HANG, TRICKLE, Server
 from tests.hosts.github.steps import BAD, GOOD, Runner
+from tests.hosts.loopback import Answer
 
 LABEL = "flipgate-override"
 FAULTS = {

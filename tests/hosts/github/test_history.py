@@ -7,9 +7,9 @@ import pytest
 
 from flipgate.stored.history_file import parse_history
 from tests.hosts.github.fake import ARTIFACT, FORK
-from tests.hosts.github.routes import Answer
 from tests.hosts.github.steps import BAD, GOOD, results
 from tests.hosts.github.test_calls import HISTORY_LIMIT
+from tests.hosts.loopback import Answer
 
 HISTORY = "flipgate-history"
 

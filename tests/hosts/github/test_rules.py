@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.hosts.github.fake import REPO
-from tests.hosts.github.routes import ROUTES, Answer
+from tests.hosts.github.routes import ROUTES
 from tests.hosts.github.steps import BAD, GOOD, results
+from tests.hosts.loopback import Answer
 
 LOOSE = "levels: {regression: note, policy-changed: note}\n"
 STRICT = "critical: case-0\n"

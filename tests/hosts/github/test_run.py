@@ -6,17 +6,16 @@ import os
 import shlex
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from flipgate.hosts.task import slug
 from flipgate.stored.history_file import parse_history
 from flipgate.version import __version__
 from tests.hosts.github.composite import ACTION, ROOT, EvalRunner, GitHubWithGit
 from tests.hosts.github.fake import TOKEN
-from tests.hosts.github.routes import Answer
 from tests.hosts.github.steps import BAD, GOOD, results
+from tests.hosts.loopback import Answer, listening
 from tests.ship.helpers import actionlint
 
 EVAL = """\
@@ -134,13 +133,15 @@ def test_both_jobs_see_one_history_though_main_moves_on_between_them(github, run
     assert step.report["metrics"][0]["floor"]["source"] == "history" and len(step.report["trend"]["runs"]) == 4
 
 
-def test_each_suite_has_artifacts_of_its_own(github, run_eval, gate):
+@pytest.mark.parametrize(("name", "suffix"), [("Chat v1.2", "Chat v1.2"), ("apps/chat", slug("apps/chat"))])
+def test_each_suite_has_artifacts_of_its_own(github, run_eval, gate, name, suffix):
     pushed = github.push(PROJECT | {"flipgate.yml": "alpha: 0.01\n"}, results=BAD)
-    job = run_eval(pushed, name="chat", command=COMMAND)
-    assert list(job.uploads) == ["flipgate-history-chat", "flipgate-results-chat", "flipgate-run-chat"]
+    job = run_eval(pushed, name=name, command=COMMAND)
+    assert list(job.uploads) == [f"flipgate-{kind}-{suffix}" for kind in ("history", "results", "run")]
     trigger = github.push_to(github.open_pull(), SMALL_DROP)
-    job = run_eval(trigger, name="chat", command=COMMAND)
-    assert gate(trigger, job, "flipgate-run-chat", name="chat").problems == ["regression"]
+    job = run_eval(trigger, name=name, command=COMMAND)
+    step = gate(trigger, job, f"flipgate-run-{suffix}", name=name)
+    assert (step.problems, len(step.report["trend"]["runs"])) == (["regression"], 1)
 
 
 @pytest.mark.parametrize("main_uploads", ["never", "during the eval"])
@@ -249,15 +250,12 @@ def test_a_failed_look_up_costs_no_model_call(github, server, run_eval, calls):
 def test_the_base_is_fetched_with_the_token_in_place_of_any_that_the_checkout_kept(github, run_eval, calls):
     sent = []
 
-    class Refusing(BaseHTTPRequestHandler):
-        def do_GET(self):
-            sent.append(self.headers.get_all("Authorization"))
-            self.send_error(403)
+    def refuse(handler):
+        sent.append(handler.headers.get_all("Authorization"))
+        return Answer(403)
 
     github.push(PROJECT, results=GOOD)
-    with HTTPServer(("127.0.0.1", 0), Refusing) as git_host:
-        threading.Thread(target=git_host.serve_forever, args=(0.005,), daemon=True).start()
-        url = f"http://127.0.0.1:{git_host.server_port}"
+    with listening(refuse, problems=sent) as url:
         config = {
             f"url.{url}/example/app.insteadOf": github.origin.as_uri(),
             f"http.{url}/.extraheader": "Authorization: x",
@@ -266,7 +264,6 @@ def test_the_base_is_fetched_with_the_token_in_place_of_any_that_the_checkout_ke
         for number, (key, value) in enumerate(config.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         job = run_eval(github.push_to(github.open_pull(), SMALL_DROP), env)
-        git_host.shutdown()
     credentials = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
     assert sent == [[f"basic {credentials}"]] and credentials not in job.log
     assert (job.code, calls()) == (2, []) and "could not be fetched" in job.log

@@ -5,9 +5,10 @@ import csv
 import pytest
 from jsonschema import ValidationError
 
-from tests.hosts.github.routes import ROUTES, Answer
+from tests.hosts.github.routes import ROUTES
 from tests.hosts.github.server import Request
 from tests.hosts.github.steps import BAD, GOOD, Runner
+from tests.hosts.loopback import Answer
 
 LABEL = "flipgate-override"
 CONFIG = {"flipgate.yml": "alpha: 0.01\n"}

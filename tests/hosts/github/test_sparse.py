@@ -5,8 +5,9 @@ import base64
 import pytest
 
 from tests.hosts.github.fake import FORK, REPO
-from tests.hosts.github.routes import NOT_FOUND, Answer
+from tests.hosts.github.routes import NOT_FOUND
 from tests.hosts.github.steps import BAD, GOOD, results
+from tests.hosts.loopback import Answer
 
 LABEL = "flipgate-override"
 

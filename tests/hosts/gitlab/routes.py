@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from tests.hosts.github.routes import Answer
 from tests.hosts.gitlab.fake import PROJECT, ROLES, USERS
+from tests.hosts.loopback import Answer
 
 ROUTES = []
 AT = f"/projects/{PROJECT}"

@@ -1,15 +1,13 @@
 """Serves a `FakeGitLab` on loopback, as a private project: the API on one port, and downloads on another."""
 
+import contextlib
 import json
-import threading
-import traceback
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from tests.hosts.github.routes import Answer
 from tests.hosts.gitlab.fake import ACCESS_TOKEN, JOB_TOKEN
 from tests.hosts.gitlab.routes import ROUTES, not_found
+from tests.hosts.loopback import Answer, listening
 
 ROOT = "/api/v4"
 DOCUMENTED = {"artifacts", "latest_artifacts", "file", "commit", "merge_request", "notes"}
@@ -41,35 +39,14 @@ class Server:
         self.page_size = 100
 
     def __enter__(self):
-        self._servers = [self._listen(self._api), self._listen(self._download)]
-        self.host, self._download_url = (f"http://127.0.0.1:{server.server_port}" for server in self._servers)
+        self._ports = contextlib.ExitStack()
+        self.host = self._ports.enter_context(listening(self._api, self.problems))
+        self._download_url = self._ports.enter_context(listening(self._download, self.problems))
         self.url = self.host + ROOT
         return self
 
     def __exit__(self, *_):
-        for server in self._servers:
-            server.shutdown()
-            server.server_close()
-
-    def _listen(self, answer):
-        problems = self.problems
-
-        class Handler(BaseHTTPRequestHandler):
-            def serve(self):
-                try:
-                    _send(self, answer(self))
-                except Exception:
-                    problems.append(traceback.format_exc())
-                    _send(self, Answer(500))
-
-            do_GET = do_POST = do_PUT = do_DELETE = serve
-
-            def log_message(self, *_):
-                pass
-
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
-        return server
+        self._ports.close()
 
     def _download(self, handler):
         if handler.headers["User-Agent"].startswith("flipgate"):
@@ -106,14 +83,3 @@ class Server:
             link = f'<{self.host}{path}?{urlencode(query | {"page": page + 1})}>; rel="next"'
             headers |= {"X-Next-Page": page + 1, "Link": link}
         return Answer(200, items[(page - 1) * size : page * size], headers)
-
-
-def _send(handler, answer):
-    is_raw = isinstance(answer.body, bytes)
-    body = answer.body if is_raw else b"" if answer.body is None else json.dumps(answer.body).encode()
-    handler.send_response(answer.status)
-    headers = {"Content-Type": "application/octet-stream" if is_raw else "application/json", **answer.headers}
-    for name, value in (headers | {"Content-Length": len(body)}).items():
-        handler.send_header(name, str(value))
-    handler.end_headers()
-    handler.wfile.write(body)

@@ -139,3 +139,10 @@ def test_two_pushes_at_once_and_an_expired_history_lose_nothing(gate, gitlab):
     assert kept == [first.sha, second.sha] and "rebuilt" in done.log
     assert run_main(gate, gitlab, third)[0] == [first.sha, second.sha, third.sha]
     assert run_main(gate, gitlab, first)[0] == [first.sha, second.sha, third.sha]
+
+
+def test_a_merge_request_does_not_search_far_for_a_history_that_nobody_keeps(gate, gitlab, server):
+    for _ in range(6):
+        gitlab.push(results=GOOD)
+    assert gate(gitlab.push_to(gitlab.open_merge_request()), GOOD).code == 0
+    assert (server.routes.count("pipelines"), server.routes.count("jobs")) == (2, 2)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.hosts.github.routes import Answer
 from tests.hosts.github.steps import BAD, GOOD
 from tests.hosts.gitlab.server import DOCUMENTED, IN_SOURCE
+from tests.hosts.loopback import Answer
 
 FAULTS = {
     "401": Answer(401, {"message": "401 Unauthorized"}),
@@ -65,6 +65,12 @@ def test_the_job_token_gives_the_same_verdict_and_says_what_is_missing(gate, git
         assert (without.code, without.report["metrics"]) == (with_token.code, with_token.report["metrics"])
         assert all(words in without.log for words in ("no note", "no label", "FLIPGATE_GITLAB_TOKEN"))
         assert not {"post_note", "edit_note"} & set(server.routes)
+
+
+def test_with_no_token_at_all_it_says_whose_config_applies(gate, gitlab, change):
+    given = {"files": {"old.jsonl": GOOD}, "token": None, "CI_JOB_TOKEN": ""}
+    done = gate(gitlab.push_to(change), BAD, "--baseline", "old.jsonl", **given)
+    assert done.code == 1 and "are the checkout's" in done.log
 
 
 def test_the_job_token_lifts_no_block(gate, gitlab, change):

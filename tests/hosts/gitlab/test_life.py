@@ -63,6 +63,14 @@ def test_a_change_cannot_loosen_its_own_gate(gate, gitlab, change):
     assert gate(pipeline, BAD, "--config-from", "workspace").code == 0
 
 
+def test_a_change_that_breaks_the_config_is_judged_by_the_bases_and_told(gate, gitlab, change):
+    pipeline = gitlab.push_to(change, {"flipgate.yml": "alpha: ["})
+    assert gate(pipeline, BAD).problems == ["regression", "policy-changed"]
+    assert "Once this is merged" in change.notes[0]["body"]
+    assert gate(pipeline, BAD, "--config-from", "workspace").code == 2
+    assert "Could not judge" in change.notes[0]["body"]
+
+
 def test_the_floor_is_the_base_commits(gate, gitlab):
     runs = {f"{run}.jsonl": results(failing=range(run, 200, 25)) for run in range(3)}
     measured = gate.run(gitlab.push(), ["floor", *runs], files=runs).kept("flipgate-floor.json")
@@ -98,5 +106,6 @@ def test_wrong_use_says_how_to_mend_it(gate, gitlab, change):
     for options in (["results", "--run", "folder"], ["--baseline", "a", "--baseline-job", "b"]):
         done = gate(pipeline, GOOD, *options)
         assert done.code == 2 and "not both" in done.log
+    assert "no recheck" in gate(pipeline, None, "--run", "folder", "--recheck-baseline", "a").log
     outside = gate(pipeline, GOOD, CI_API_V4_URL="")
     assert outside.code == 2 and "CI_API_V4_URL is not set" in outside.log and "flipgate compare" in outside.log

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from flipgate.hosts.comment import StickyComment
-from flipgate.hosts.github import labels, publish
+from flipgate.hosts.github import publish
 from flipgate.hosts.github.event import PULL_EVENTS, Event
 from flipgate.hosts.github.inputs import Inputs
+from flipgate.hosts.github.labels import PullLabels
 from flipgate.hosts.github.replies import workflow_file
 from flipgate.hosts.github.repository import Repository, connect
 from flipgate.hosts.github.search import ArtifactSearch
 from flipgate.hosts.github.step import Step
 from flipgate.hosts.github.thread import PullThread
 from flipgate.hosts.github.uploads import RunUpload, TrustedRuns
-from flipgate.hosts.host import Commits, LabelCheck, Outcome, Upload, Words
+from flipgate.hosts.host import Commits, Outcome, Upload, Words
 from flipgate.hosts.http import Patience
-from flipgate.hosts.task import accepted_labels
 
 NO_TOKEN = "With no github-token, the config and the floor are the workspace's, not the base commit's."
 
@@ -79,12 +79,9 @@ class GitHub:
             return None
         return StickyComment(PullThread(self._repository, self.event, self.event.pull), self.client, self.inputs.name)
 
-    def override_labels(self) -> Sequence[str]:
+    def find_labels(self) -> PullLabels | None:
         label = self.inputs.override_label
-        return accepted_labels(label, self.inputs.name, labels.MAX_LABEL) if label and self._on_pull else []
-
-    def check_labels(self) -> LabelCheck:
-        return labels.check(self._repository, self.event, self.override_labels())
+        return PullLabels(self._repository, self.event, label, self.inputs.name) if label and self._on_pull else None
 
     def hide_token(self, text: str) -> str:
         return self.step.hide_token(text)

@@ -149,7 +149,11 @@ class Inputs:
         return self.for_suite("flipgate-history")
 
     def for_suite(self, artifact: str) -> str:
-        return f"{artifact}-{slug(self.name)}" if self.name else artifact
+        """A workflow spells these names itself, so the suite's is changed only if an artifact's cannot hold it."""
+        if not self.name:
+            return artifact
+        fits = re.fullmatch(r"[\w .-]+", self.name)
+        return f"{artifact}-{self.name if fits else slug(self.name)}"
 
     @property
     def baseline_workflow(self) -> str:

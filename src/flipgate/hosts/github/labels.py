@@ -1,48 +1,48 @@
 """Who added an override label, and for which commit."""
 
 import datetime
-from collections.abc import Sequence
-from functools import partial
 
 from flipgate.context import Override
 from flipgate.hosts.github.event import Event
 from flipgate.hosts.github.replies import UNSAID, Branch, IssueEvent, Pull, Run
 from flipgate.hosts.github.repository import Repository
-from flipgate.hosts.host import LabelCheck
 from flipgate.hosts.http import ApiError
-from flipgate.hosts.label import Refused, first_that_counts
+from flipgate.hosts.label import Refused, accepted_labels
 
-MAX_LABEL = 50
-"""The longest name that GitHub allows."""
+LONGEST_LABEL = 50
 MAY_OVERRIDE = ("write", "maintain", "admin")
 ADD_AGAIN = "Remove the label, add it again, and re-run this job."
 ASK_A_WRITER = "Someone with write access must remove the label, add it again, and re-run this job."
 ANOTHER_TOKEN = "Set github-token to one that may or, for a fork, push the commits to a branch of this repository."
 
 
-def check(repository: Repository, event: Event, accepted: Sequence[str]) -> LabelCheck:
-    try:
-        pull = event.pull
-        if pull is None:
-            return LabelCheck(refusal="No label can count, since the queue's branch does not name a pull request.")
-        # A re-run replays the first payload, so the labels in it are stale.
-        present = repository.labels(pull.number)
-    except ApiError as error:
-        return LabelCheck(refusal=f"No label can count. {error}")
-    return first_that_counts(accepted, present, partial(_verify, repository, event, pull))
+class PullLabels:
+    def __init__(self, repository: Repository, event: Event, label: str, suite: str) -> None:
+        self._repository = repository
+        self._event = event
+        self.accepted = accepted_labels(label, suite, LONGEST_LABEL)
 
+    def present(self) -> list[str]:
+        return self._repository.labels(self._pull.number)
 
-def _verify(repository: Repository, event: Event, pull: Pull, label: str) -> Override:
-    events = sorted(repository.events(pull.number), key=lambda item: (item.created_at, item.id))
-    changes = [item for item in events if item.event in ("labeled", "unlabeled") and _is_about(item, label)]
-    if not changes or changes[-1].event != "labeled" or not (changes[-1].actor and changes[-1].actor.login):
-        raise Refused(f"GitHub does not say who added it. {ADD_AGAIN}")
-    actor, at = changes[-1].actor.login, changes[-1].created_at
-    _check_permission(repository, actor)
-    pushed = _check_head(repository, event, pull, at)
-    if any(item.event == "head_ref_force_pushed" and item.created_at > pushed for item in events):
-        raise Refused(f"The branch was force-pushed after the run that the label followed. {ADD_AGAIN}")
-    return Override(label=label, actor=actor, at=at, sha=pull.head.sha)
+    def verify(self, label: str) -> Override:
+        repository, pull = self._repository, self._pull
+        events = sorted(repository.events(pull.number), key=lambda item: (item.created_at, item.id))
+        changes = [item for item in events if item.event in ("labeled", "unlabeled") and _is_about(item, label)]
+        if not changes or changes[-1].event != "labeled" or not (changes[-1].actor and changes[-1].actor.login):
+            raise Refused(f"GitHub does not say who added it. {ADD_AGAIN}")
+        actor, at = changes[-1].actor.login, changes[-1].created_at
+        _check_permission(repository, actor)
+        pushed = _check_head(repository, self._event, pull, at)
+        if any(item.event == "head_ref_force_pushed" and item.created_at > pushed for item in events):
+            raise Refused(f"The branch was force-pushed after the run that the label followed. {ADD_AGAIN}")
+        return Override(label=label, actor=actor, at=at, sha=pull.head.sha)
+
+    @property
+    def _pull(self) -> Pull:
+        if self._event.pull is None:
+            raise Refused("The queue's branch does not name a pull request.")
+        return self._event.pull
 
 
 def _is_about(item: IssueEvent, label: str) -> bool:

@@ -7,21 +7,25 @@ from functools import cached_property
 
 from flipgate.hosts import workspace
 from flipgate.hosts.comment import StickyComment
-from flipgate.hosts.gitlab import lookup, override
+from flipgate.hosts.gitlab import lookup
 from flipgate.hosts.gitlab.branch import DefaultBranch
 from flipgate.hosts.gitlab.note import Notes
+from flipgate.hosts.gitlab.override import MergeRequestLabels
 from flipgate.hosts.gitlab.project import SET_TOKEN, Project
 from flipgate.hosts.gitlab.variables import Variables
-from flipgate.hosts.host import Commits, LabelCheck, Outcome, Upload, Words
+from flipgate.hosts.host import Commits, Outcome, Upload, Words
 from flipgate.hosts.http import Patience, hide_tokens
-from flipgate.hosts.task import OVERRIDE_LABEL, Task, accepted_labels, slug
+from flipgate.hosts.task import Task, slug
 from flipgate.policy import HISTORY_FILE
 from flipgate.render.text import printable
 
-LONGEST_LABEL = 255
 WITHOUT_ACCESS_TOKEN = (
     f"With only the job token there is no note on the merge request, and no label can lift a block. {SET_TOKEN}"
     " A protected variable does not reach most merge requests."
+)
+WITHOUT_ANY_TOKEN = (
+    "With no token, the config and the floor are the checkout's and not the base commit's, there is no note, and no"
+    f" label can lift a block. {SET_TOKEN}"
 )
 
 
@@ -46,7 +50,7 @@ class GitLab:
 
     def find_commits(self) -> Commits | None:
         variables = self._variables
-        if not (variables.access_token or variables.job_token):
+        if not variables.has_token:
             return None
         return Commits(variables.sha, base=self._base, policy=self._base, on_main=variables.makes_baseline)
 
@@ -72,11 +76,11 @@ class GitLab:
         return self._project.file(self._variables.in_repository(path), sha)
 
     def search_baselines(self, start: str) -> lookup.PipelineSearch:
+        run = self._task.run
+        candidate = self._variables.in_repository(f"{run}/candidate" if run else self._task.candidate[0])
         # `flipgate run` can run the base, which is better than results that may be of another commit.
-        task = self._task
-        candidate = self._variables.in_repository(task.run or task.candidate[0])
         return lookup.PipelineSearch(
-            self._branch, start, job=self._baseline_job, candidate=candidate, may_take_latest=not task.run
+            self._branch, start, job=self._baseline_job, candidate=candidate, may_take_latest=not run
         )
 
     def find_histories(self, upload: Upload | None) -> Iterator[Upload]:
@@ -102,15 +106,10 @@ class GitLab:
         notes = Notes(self._project, self._merge_request, self._variables.job_url)
         return StickyComment(notes, self._project.client, self._task.name)
 
-    def override_labels(self) -> Sequence[str]:
+    def find_labels(self) -> MergeRequestLabels | None:
         if not (self._merge_request and self._project.has_access_token):
-            return []
-        return accepted_labels(OVERRIDE_LABEL, self._task.name, LONGEST_LABEL)
-
-    def check_labels(self) -> LabelCheck:
-        if self._merge_request is None:
-            return LabelCheck()
-        return override.check_labels(self._project, self._merge_request, self.override_labels())
+            return None
+        return MergeRequestLabels(self._project, self._merge_request, self._task.name)
 
     def hide_token(self, text: str) -> str:
         return hide_tokens(text, self._variables.access_token, self._variables.job_token)
@@ -131,7 +130,9 @@ class GitLab:
         self._log(f"Error: {message}")
 
     def _missing(self) -> list[str]:
-        return [WITHOUT_ACCESS_TOKEN] if self._merge_request and not self._project.has_access_token else []
+        if self._merge_request is None or self._project.has_access_token:
+            return []
+        return [WITHOUT_ACCESS_TOKEN if self._variables.has_token else WITHOUT_ANY_TOKEN]
 
     def _log(self, text: str) -> None:
         for line in self.hide_token(text).split("\n"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from flipgate.context import Origin
@@ -15,6 +16,8 @@ from flipgate.hosts.http import ApiError
 from flipgate.phrases import count, some
 
 REFUSALS = (401, 403, 404)
+MOST_PIPELINES_BACK = 2
+"""In which a merge request looks for the history: the baseline's, and one more since its gate may not have ended."""
 
 
 class PipelineSearch:
@@ -110,7 +113,8 @@ def _fetch_if_allowed(artifact: Artifact, folder: Path) -> list[str]:
 
 
 def _kept_histories(branch: DefaultBranch, start: str | None, job_name: str, file: str) -> Iterator[Upload]:
-    for pipeline in branch.pipelines_from(start) if start else branch.newest_pipelines():
+    pipelines = islice(branch.pipelines_from(start), MOST_PIPELINES_BACK) if start else branch.newest_pipelines()
+    for pipeline in pipelines:
         for job in branch.jobs(pipeline, job_name):
             # A gate that blocks has failed, and still adds its run.
             if job.status in ("success", "failed"):

@@ -1,40 +1,40 @@
 """Who added an override label, and for which commit."""
 
 import datetime
-from collections.abc import Sequence
-from functools import partial
 
 from flipgate.context import Override
 from flipgate.hosts.gitlab.project import Project, User, is_absent
 from flipgate.hosts.gitlab.variables import MergeRequest
-from flipgate.hosts.host import LabelCheck
 from flipgate.hosts.http import ApiError
-from flipgate.hosts.label import Refused, first_that_counts
+from flipgate.hosts.label import Refused, accepted_labels
+from flipgate.hosts.task import OVERRIDE_LABEL
 
+LONGEST_LABEL = 255
 DEVELOPER = 30
 """The access level of the lowest role that may push. A Reporter or a Planner can add labels too."""
 ADD_AGAIN = "Remove the label, add it again, and retry this job."
 ASK_A_DEVELOPER = "Someone with the Developer role or higher must remove the label, add it again, and retry this job."
 
 
-def check_labels(project: Project, merge_request: MergeRequest, accepted: Sequence[str]) -> LabelCheck:
-    try:
-        # Not CI_MERGE_REQUEST_LABELS, which can date from before the job was retried.
-        present = project.merge_request(merge_request.iid).labels
-    except ApiError as error:
-        return LabelCheck(refusal=f"No label can count. {error}")
-    return first_that_counts(accepted, present, partial(_verify, project, merge_request))
+class MergeRequestLabels:
+    def __init__(self, project: Project, merge_request: MergeRequest, suite: str) -> None:
+        self._project = project
+        self._merge_request = merge_request
+        self.accepted = accepted_labels(OVERRIDE_LABEL, suite, LONGEST_LABEL)
 
+    def present(self) -> list[str]:
+        return self._project.merge_request(self._merge_request.iid).labels
 
-def _verify(project: Project, merge_request: MergeRequest, label: str) -> Override:
-    events = project.label_events(merge_request.iid)
-    changes = [event for event in events if event.label and event.label.name.lower() == label.lower()]
-    last = max(changes, key=lambda event: (event.created_at, event.id), default=None)
-    if last is None or last.action != "add" or last.user is None:
-        raise Refused(f"GitLab does not say who added it. {ADD_AGAIN}")
-    _check_role(project, last.user)
-    _check_head(project, merge_request, last.created_at)
-    return Override(label=label, actor=last.user.username, at=last.created_at, sha=merge_request.head)
+    def verify(self, label: str) -> Override:
+        project, merge_request = self._project, self._merge_request
+        events = project.label_events(merge_request.iid)
+        changes = [event for event in events if event.label and event.label.name.lower() == label.lower()]
+        last = max(changes, key=lambda event: (event.created_at, event.id), default=None)
+        if last is None or last.action != "add" or last.user is None:
+            raise Refused(f"GitLab does not say who added it. {ADD_AGAIN}")
+        _check_role(project, last.user)
+        _check_head(project, merge_request, last.created_at)
+        return Override(label=label, actor=last.user.username, at=last.created_at, sha=merge_request.head)
 
 
 def _check_role(project: Project, user: User) -> None:

@@ -48,6 +48,10 @@ class Variables:
         return Path(os.path.relpath(path, self.checkout)).as_posix()
 
     @property
+    def has_token(self) -> bool:
+        return bool(self.access_token or self.job_token)
+
+    @property
     def on_default_branch(self) -> bool:
         return self.merge_request is None and self.branch == self.default_branch
 
