@@ -4,7 +4,7 @@ from scenes import copy_of, edit_prompt, flipgate_run
 
 with copy_of("small-model"):
     unchanged = flipgate_run("No change. The model is sampled, so cases flip all the same.")
-    edit_prompt("positive or negative?", "positive, negative or neutral?")
+    edit_prompt("Is the customer's review positive or negative?", "Label the review as positive, negative or neutral.")
     changed = flipgate_run('The prompt offers "neutral" too, which no review here is.')
 
 if (unchanged, changed) != (0, 1):

@@ -203,3 +203,9 @@ def test_the_working_tree_index_and_stash_are_untouched(project, monkeypatch):
 def test_a_wrong_base_costs_nothing(project, ref, message):
     assert message in project.error(f"--base={ref}", *COMMAND)
     assert not project.calls
+
+
+def test_a_change_that_adds_the_eval_is_told_what_to_do(repository):
+    repository.commit({})
+    repository.write({"run.py": EVAL, "app.py": app()})
+    assert "give --no-base" in repository.error(*COMMAND)

@@ -84,3 +84,8 @@ def test_lm_eval_gets_sorted_positions_and_runs_no_task_whole(tmp_path):
     command = prepared("lm-eval", "lm_eval --tasks a,b --limit 10", tmp_path, cases=wanted, others=others)
     assert json.loads((tmp_path / "samples.json").read_text()) == {"a": [2, 9], "b": [0]}
     assert not command.has("--limit")
+
+
+@pytest.mark.parametrize(("line", "moved"), [("pytest --lf", True), ("pytest -p no:cacheprovider", False)])
+def test_pytest_gets_an_empty_cache_unless_it_has_none(tmp_path, line, moved):
+    assert (f"cache_dir={tmp_path / 'cache'}" in prepared("pytest", line, tmp_path).added) == moved

@@ -55,7 +55,8 @@ def _call(arm: ArmName, function: Function, ids: list[str] | None, check: Callab
         # A copy, since the function may fill the same list again on its next call.
         rows: Source = list(returned) if isinstance(returned, Iterator) else copy.copy(returned)
     except Exception as error:
-        raise fault_of(arm, f"function raised {type(error).__name__}") from error
+        given = " on a list of ids, each as text" if ids else ""
+        raise fault_of(arm, f"function raised {type(error).__name__}{given}") from error
     if isinstance(rows, str | os.PathLike) or not isinstance(rows, Sized) or not len(rows):
         raise fault_of(arm, "function returned no rows", fix=_CONTRACT)
     try:

@@ -182,7 +182,7 @@ class Checkout:
             return "If the base needs a build or packages of its own, say how in run.setup."
         return (
             f"The base's checkout has no {some(absent)}. If it needs one, build or copy it in run.setup, as with "
-            """`cp -R "$FLIPGATE_CANDIDATE/data" .`"""
+            '`cp -R "$FLIPGATE_CANDIDATE/data" .`. A change that adds the eval itself has no base: give --no-base.'
         )
 
 

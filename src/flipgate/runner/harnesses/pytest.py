@@ -14,8 +14,11 @@ _PLUGIN = "flipgate_choose_tests"
 
 def prepare(command: Command, call: Call) -> Prepared:
     command = command.without("--junitxml", "--junit-xml").adding(f"--junitxml={call.output / 'results.xml'}")
-    # With an empty cache, --last-failed leaves nothing out. --maxfail=0 undoes a -x.
-    command = command.adding("-o", f"cache_dir={call.scratch / 'cache'}", "--maxfail=0")
+    # This undoes a -x.
+    command = command.adding("--maxfail=0")
+    if not command.has("no:cacheprovider"):
+        # With an empty cache, --last-failed leaves nothing out.
+        command = command.adding("-o", f"cache_dir={call.scratch / 'cache'}")
     if call.attempts:
         command = command.without("--count")
     return choose_tests(command, call, "nodeid")
