@@ -82,7 +82,7 @@ def test_the_plan_foretells_what_fresh_attempts_catch_and_cost(gate):
     suite = replace(assumed_suite(world.cases, world.rate, world.churn, Policy()), floor_runs=world.floor_runs)
     plan = make_plan(suite, Policy(), effect=None, threshold=None, cost_per_call=None)
     planned = plan.run if gate == "run" else plan.options[-1]
-    worse = run(Row("worse", simulated.gates, [World(cases=300, drop=planned.detectable)], 400))
+    worse = run(Row("worse", simulated.gates, [World(cases=300, drop=planned.detectable)], 1000))
     assert worse[gate].value == pytest.approx(0.8, abs=0.06)
     extra = run(Row("same", simulated.gates, [world], 400))[f"{gate}, extra calls"]
     assert extra.low <= planned.calls / 600 - 1 <= extra.high

@@ -199,6 +199,12 @@ def test_a_trade_is_no_regression(worse, better, code):
     assert name(0) in found(report, code).ids
 
 
+def test_flaky_cases_that_moved_stand_for_those_that_the_first_look_missed():
+    """20 cases break and 16 are mended. Six more now fail every other time, so each counts twice: 4 + 6 is over 7.5."""
+    runs = [flipped(steady(), 20 + 6 * (turn % 2 == 0), 16) for turn in range(11)]
+    assert levels(run(steady(), Scripted(*runs), floor=STEADY_FLOOR))["regression"] == "block"
+
+
 def test_a_net_loss_of_under_five_cases_is_a_trade_on_a_small_eval():
     assert levels(run(steady(50, 40), flipped(steady(50, 40), 7, 3)))["traded"] == "warn"
 

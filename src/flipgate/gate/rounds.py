@@ -242,7 +242,7 @@ def _status(suspect: Suspect, fresh: FreshScores, stage: Stage, *, last: bool) -
             return "confirmed"
         if not _is_large(fresh):
             return "small"
-        if not _is_trade(fresh):
+        if not _is_trade(fresh, last=last):
             return "confirmed"
         # More attempts may yet show the drop to be lopsided.
         return "traded" if last else "open"
@@ -310,11 +310,13 @@ def _is_worth_widening(suspect: Suspect) -> bool:
 # 6. A trade is no regression
 
 
-def _is_trade(fresh: FreshScores) -> bool:
+def _is_trade(fresh: FreshScores, *, last: bool) -> bool:
     """A reworded prompt breaks some cases for good and mends others, and by luck a few more may break."""
     first = fresh.first
     too_many = limits.too_many_to_trade(len(first.cases)) * first.metric.scale.span
-    return not lopsided(fresh.drops) and fresh.drop < too_many * (1 - 1e-9)
+    # It takes all of a step's attempts to tell how flaky a case is.
+    drop = max(fresh.drop, fresh.drop_with_unseen_cases) if last else fresh.drop
+    return not lopsided(fresh.drops) and drop < too_many * (1 - 1e-9)
 
 
 # The findings

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
-from flipgate.results import Floats
+from flipgate.results import Floats, Ints
 from flipgate.stats.samples import Samples, beyond, pooled_range, total
 
 LOPSIDED_AT = 1.645
@@ -38,13 +38,16 @@ def baseline_moved_p(baseline: Samples, candidate: Samples, fresh_means: Floats,
     return _upper_tail(total(terms), total(terms**2))
 
 
+def chance_to_move(baseline: Samples, candidate: Samples, in_baseline: Ints, in_candidate: Ints) -> Floats:
+    """At these pass rates, the chance that so many attempts by each arm do not all pass or all fail."""
+    before, after = baseline.means, candidate.means
+    all_alike = before**in_baseline * after**in_candidate + (1 - before) ** in_baseline * (1 - after) ** in_candidate
+    return np.asarray(1 - all_alike)
+
+
 def lopsided(drops: Floats) -> bool:
     """Whether the cases' drops lean one way by more than they would if each were as likely to be a gain."""
-    return _lean(drops) >= LOPSIDED_AT
-
-
-def _lean(drops: Floats) -> float:
-    return total(drops) / math.sqrt(total(drops**2)) if np.any(drops) else 0.0
+    return bool(np.any(drops)) and total(drops) >= LOPSIDED_AT * math.sqrt(total(drops**2))
 
 
 def _upper_tail(figure: float, variance: float) -> float:

@@ -39,6 +39,9 @@ WIDEN = (Stage(1, 0.1, 0.5), Stage(1, 0.1, 0.2), Stage(1, 0.2, 0.05))
 BASELINE_MOVED_AT = 0.025
 BASELINE_STAYED_AT = 0.75
 
+MOST_STOOD_FOR = 3
+"""In sizing a trade, a flaky case that moved counts for at most this many like it."""
+
 
 def too_many_to_trade(cases: int) -> float:
     """A net loss of 1.5 points and of five whole cases blocks, however many others were mended."""

@@ -16,7 +16,7 @@ from flipgate.gate.run import limits
 from flipgate.report import Finding
 from flipgate.results import Bools, Floats, Ints
 from flipgate.stats.permutation import permutation_p
-from flipgate.stats.rounds import baseline_moved_p, rough_p
+from flipgate.stats.rounds import baseline_moved_p, chance_to_move, rough_p
 from flipgate.stats.samples import Samples, beyond, total
 
 _NOT_WORTH_TESTING = 0.1
@@ -74,6 +74,17 @@ class FreshScores:
     @cached_property
     def drop(self) -> float:
         return total(self.drops)
+
+    @property
+    def drop_with_unseen_cases(self) -> float:
+        """A flaky case moves in a first look only part of the time, so it stands for others like it that did not.
+
+        Each drop is divided by that chance (Horvitz and Thompson 1952). A case that always moves counts once.
+        """
+        if not (self.first.metric.scale.binary and self.first.differences[self.chosen].all()):
+            return self.drop
+        chances = chance_to_move(self.baseline, self.candidate, *(arm.counts for arm in self._first_look))
+        return total(self.drops / np.fmax(chances, 1 / limits.MOST_STOOD_FOR))
 
     def ids(self, which: Bools) -> list[str]:
         return sorted(self.first.comparison.names(self.cases[which]))
