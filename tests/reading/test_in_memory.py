@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import flipgate
@@ -19,9 +20,11 @@ def rows(failing=0):
     ]
 
 
-@pytest.mark.parametrize(
-    "hold", [list, tuple, iter, pd.DataFrame, lambda rows: pd.DataFrame(rows).set_index("case_id").convert_dtypes()]
-)
+def indexed(rows):
+    return pd.DataFrame(rows).set_index("case_id").convert_dtypes()
+
+
+@pytest.mark.parametrize("hold", [list, tuple, iter, pd.DataFrame, indexed, pl.DataFrame])
 def test_read_compare_and_measure_floor(hold):
     in_memory, on_disk = flipgate.read(hold(rows(14))), flipgate.read(write("r.jsonl", rows(14)))
     assert (attempts(in_memory), in_memory.fields) == (attempts(on_disk), on_disk.fields)

@@ -1,4 +1,4 @@
-"""However a file is mangled, it gives a report or a FlipgateError, and never another exception."""
+"""However a file is mangled, it gives a report or a FlipgateError, and a regression in it never passes."""
 
 import copy
 import re
@@ -14,6 +14,7 @@ from flipgate.errors import FlipgateError
 from flipgate.policy import Policy
 from flipgate.render.show import describe, render_show
 from flipgate.stored.floor_file import dump_floor
+from tests.reading import made_up
 from tests.reading.helpers import FIXTURES, attempts, load, members, openai_log, swe_bench_report, write, write_zip
 
 quick = settings(max_examples=40, suppress_health_check=list(HealthCheck))
@@ -136,6 +137,36 @@ def test_any_bytes_anywhere(name, data):
     sheet = 'id,run,score,topic\na,1,1,"x, y"\na,2,0.5,x\nb,1,,y\n'
     clean = FIXTURES / name if "/" in name else write(name, documents().get(name, sheet))
     survives(clean, write(f"mangled{clean.suffix}", spliced(data, clean.read_bytes())))
+
+
+def never_passes(format, mangle):
+    """In the candidate, too many cases broke for one mangling to mend them."""
+    baseline = write(f"b/{format}", made_up.document(format, [1] * 60))
+    broken = made_up.document(format, [int(n % 3 == 0) for n in range(60)])
+    assert flipgate.compare(baseline, write(f"c/{format}", broken)).verdict == "block"
+    with suppress(FlipgateError):
+        assert flipgate.compare(baseline, write(f"c/{format}", mangle(broken))).verdict != "pass"
+
+
+@pytest.mark.parametrize("format", [name for name in made_up.FORMATS if "json" in name])
+@settings(quick, max_examples=15)
+@given(data=st.data())
+def test_no_odd_value_hides_a_regression(format, data):
+    def mangle(document):
+        # As often near the top, where one value speaks for all the cases, as deep inside.
+        paths = list(places(document))
+        depth = data.draw(st.sampled_from(sorted(set(map(len, paths)))))
+        path = data.draw(st.sampled_from([path for path in paths if len(path) == depth]))
+        return changed(document, path, data.draw(st.sampled_from([*ODD, GONE])))
+
+    never_passes(format, mangle)
+
+
+@pytest.mark.parametrize("format", made_up.FORMATS)
+@settings(quick, max_examples=15)
+@given(data=st.data())
+def test_no_odd_bytes_hide_a_regression(format, data):
+    never_passes(format, lambda document: spliced(data, write(format, document).read_bytes()))
 
 
 @pytest.mark.parametrize("option", ["config", "floor"])

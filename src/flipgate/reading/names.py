@@ -35,7 +35,7 @@ BY_ROLE: dict[Hint, list[str]] = {
         referenceanswer goldanswer expectedresponse"""),
     "answer": _list("""output outputs actualoutput modeloutput response completion prediction actual modelanswer answer
         predicted pred"""),
-    "prompt": _list("prompt messages systemprompt systemmessage system instructions prompttemplate"),
+    "prompt": _list("prompt messages systemprompt systemmessage systeminstruction prompttemplate"),
     "error": _list("error errored iserror errormessage exception judgeerror gradererror"),
     "skipped": _list("skipped skip"),
     "truncated": _list("truncated istruncated finishreason stopreason"),

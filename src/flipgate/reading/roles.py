@@ -101,7 +101,7 @@ def _parts(table: Table, id_key: str | None) -> dict[str, Meaning]:
         for role, keys in chosen.items()
         for key in keys
     }
-    for key in chosen["answer"]:
+    for key in (*chosen["answer"], *chosen["prompt"]):
         # `answer` may also be one item of a rubric.
         if table.columns[key].cells and _fit_a_scale(table.scores(key).values):
             parts[key] = parts[key]._replace(name=table.columns[key].name)

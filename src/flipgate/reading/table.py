@@ -33,7 +33,7 @@ class Column:
         self.stated = stated
         self.hint = stated or names.hint_of(name)
         self.whole = named or self.hint in _KEPT_WHOLE
-        self._may_be_a_score = self.hint == "answer" and not (stated or named)
+        self._may_be_a_score = self.hint in ("answer", "prompt") and not (stated or named)
         self.cells: list[Any] | None = [] if named or self.hint not in ONLY_TEXT or self._may_be_a_score else None
         """None once the field is known to hold only text."""
         self.kinds: set[type] = set()
@@ -58,7 +58,7 @@ class Column:
             self.cells += values if self.distinct is None else map(self.distinct.setdefault, values, values)
             if self.distinct and len(self.distinct) > limits.FIELD_VALUES:
                 self._outgrow(self.distinct)
-            if self._may_be_a_score and (longest > _LONGEST_SCORE or self.distinct is None or dict in kinds):
+            if self._may_be_a_score and (longest > _LONGEST_SCORE or self.distinct is None or kinds & {dict, list}):
                 self.cells = self.distinct = None
 
     def pad(self, rows: int) -> None:

@@ -133,7 +133,7 @@ class _Report:
             error=outcome == "error" and message,
             scores={} if outcome == "error" else {_VERDICT: outcome != "failure"},
             costs={"time": test.get("time")},
-            fields={key: value for key, value in properties.items() if key and key != _VERDICT},
+            fields={f"properties.{key}" if key == _VERDICT else key: own for key, own in properties.items() if key},
             raw=(test.attrib, self.shared),
         )
 

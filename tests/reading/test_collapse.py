@@ -1,0 +1,68 @@
+"""In any format, when any one score-like field collapses, the verdict is never a pass that fails to name it."""
+
+from contextlib import suppress
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import flipgate
+from flipgate.errors import InputError
+from flipgate.reading import names
+from flipgate.reading.formats import every_format
+from tests.reading import made_up
+from tests.reading.helpers import FORMS, compared, nested, write
+
+quick = settings(max_examples=25, suppress_health_check=list(HealthCheck))
+
+# The words that mean something to flipgate are the ones most likely to mislead it.
+# A flag such as `cached` is read as what it says, and is no score.
+WORDS = sorted(
+    {word for role, listed in names.BY_ROLE.items() if role not in ("cached", "truncated", "commit") for word in listed}
+    | {*names._BY_LAST_WORD, *names._LOWER_WORDS, *names._SPEND_WORDS, *names._SIZE_WORDS, *names._SCORE_WORDS}
+    - {"commit"}
+)
+field_names = st.lists(st.sampled_from(WORDS), min_size=1, max_size=2).map("_".join)
+NUMBERS = [(1, 0), (0.9, 0.2), (5, 1), (95, 40)]
+VERDICTS = [(True, False), ("pass", "fail"), ("yes", "no"), ("5/5", "1/5"), ("90%", "10%")]
+PLACES = ["", "scores/", "metrics/", "judge/", "result/checks/", "metadata/", "output/", "config/"]
+STEADY = [1] * 60
+
+
+def assert_not_silent(report, name):
+    named = " ".join(f"{finding.metric} {finding.message}" for finding in report.findings)
+    assert report.verdict != "pass" or name in named
+
+
+@pytest.mark.parametrize("form", FORMS)
+@quick
+@given(place=st.sampled_from(PLACES), name=field_names, values=st.sampled_from(NUMBERS + VERDICTS))
+def test_any_field_of_a_plain_file(form, place, name, values):
+    def row(n, late):
+        return {"case_id": f"c{n}", "passed": True} | nested(place + name, values[late])
+
+    with suppress(InputError):
+        assert_not_silent(compared(row, form), name)
+
+
+@pytest.mark.parametrize("format", made_up.WITH_OWN_SCORES)
+@quick
+@given(name=field_names, values=st.sampled_from(NUMBERS))
+def test_any_score_beside_a_harnesss_verdict(format, name, values):
+    arms = [write(f"{value}/{format}", made_up.document(format, STEADY, name, value)) for value in values]
+    # A name that the format itself uses takes the place of the made-up score.
+    if arms[0].read_bytes() != arms[1].read_bytes():
+        with suppress(InputError):
+            assert_not_silent(flipgate.compare(*arms), name)
+
+
+@pytest.mark.parametrize("format", made_up.FORMATS)
+def test_the_verdict_itself(format):
+    arms = {"baseline": STEADY, "same": STEADY, "collapsed": [0] * 60}
+    baseline, same, collapsed = (write(f"{arm}/{format}", made_up.document(format, own)) for arm, own in arms.items())
+    assert [flipgate.compare(baseline, arm).verdict for arm in (same, collapsed)] == ["pass", "block"]
+
+
+def test_every_format_is_tried():
+    read_as = {flipgate.read(write(format, made_up.document(format, STEADY))).format for format in made_up.FORMATS}
+    assert read_as == {format.NAME for format in every_format() if format.NAME} | {"jsonl", "json", "csv"}
