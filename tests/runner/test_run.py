@@ -85,6 +85,14 @@ def test_a_run_of_main_is_a_baseline(project):
     assert not any(call["base"] and call["ids"] is None for call in project.calls)
 
 
+def test_as_results_a_run_folder_is_its_candidate_alone(project):
+    project.write({"app.py": app(BROKEN)})
+    project.report(*COMMAND)
+    assert project.cli("history", "add", "flipgate-run", "--commit", "first").exit_code == 0
+    (metric,) = json.loads(project.cli("history", "show", "--json", "-").stdout)["metrics"]
+    assert metric["values"] == [1 - len(BROKEN) / CASES]
+
+
 def test_a_providers_drop_is_not_blamed_on_the_change(project, monkeypatch):
     project.cli("run", "--no-base", "-o", "../main", *COMMAND)
     monkeypatch.setenv("BEFORE_WRITING", f"rows = [dict(r, score=int(r['case_id'] not in {BROKEN})) for r in rows]")
