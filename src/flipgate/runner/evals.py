@@ -24,7 +24,7 @@ from flipgate.runner.process import interruptible
 from flipgate.runner.progress import Progress
 from flipgate.runner.wholeness import check_whole_run
 from flipgate.settings import Settings
-from flipgate.stored.run_folder import Base, StoredRun, is_run_folder, open_run
+from flipgate.stored.run_folder import Base, StoredRun
 
 _PACKAGE_LISTS = ("*.lock", "*-lock.json", "*-lock.yaml", "requirements*.txt", "requirements/*.txt", "pylock*.toml")
 
@@ -136,8 +136,6 @@ def stored_baseline(source: Source | None, options: ReadOptions) -> list[str]:
     """Its files. They are read at once, so that a wrong one costs no run."""
     if source is None:
         return []
-    if isinstance(source, str | os.PathLike) and is_run_folder(source):
-        source = open_run(source).path / "candidate"
     read_results(source, options)
     files = list_files(source)
     if not files or not all(Path(file).is_file() for file in files):

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from flipgate.errors import ConfigError, FlipgateError
 from flipgate.reading import is_found_in
-from flipgate.stored.run_folder import MANIFEST, ROUNDS, UNFINISHED, Base, Manifest, StoredRun, is_run_folder, open_run
+from flipgate.reading.sources import RUN_MANIFEST
+from flipgate.stored.run_folder import ROUNDS, UNFINISHED, Base, Manifest, StoredRun, is_run_folder, open_run
 
 
 @contextlib.contextmanager
@@ -38,7 +39,7 @@ def claim(path: Path, base: Base, inputs: Sequence[str]) -> Iterator[StoredRun]:
 def _refuse_anothers(path: Path, inputs: Sequence[str]) -> None:
     if path.exists() and not is_run_folder(path) and (not path.is_dir() or any(path.iterdir())):
         fix = "Give -o an empty folder, or one that `flipgate run` wrote."
-        raise ConfigError(f"this is not a run folder: it has no {MANIFEST}", fix=fix, path=path)
+        raise ConfigError(f"this is not a run folder: it has no {RUN_MANIFEST}", fix=fix, path=path)
     if any(Path(file).resolve().is_relative_to(path.resolve()) for file in inputs):
         fix = "Move the baseline out of it, or name another folder with -o."
         raise ConfigError("the run would replace the baseline in this folder", fix=fix, path=path)

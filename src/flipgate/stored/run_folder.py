@@ -4,8 +4,8 @@
     candidate/  baseline/     the first look, as the command wrote it
     rounds/2/candidate/3/     the third call of the candidate in the second round
 
-No reader takes a file of the manifest's suffix for results, so a folder with no base reads as a plain run. The manifest
-holds no path, and no command or log, as those may hold a key.
+Named as results, the folder stands for its candidate. The manifest holds no path, and no command or log, as those may
+hold a key.
 """
 
 import os
@@ -21,10 +21,10 @@ from flipgate.files import write_text
 from flipgate.fresh import Request
 from flipgate.phrases import clip
 from flipgate.reading import json_text
+from flipgate.reading.sources import RUN_MANIFEST
 from flipgate.reading.text import InputFile
 
 RUN_FOLDER = "flipgate-run"
-MANIFEST = "run.manifest"
 ROUNDS = "rounds"
 UNFINISHED = ".unfinished"
 """Where a call writes until it has ended well. It is hidden, so that no reader takes that for results."""
@@ -94,16 +94,16 @@ class StoredRun:
         return self.path / ROUNDS / str(number) / arm / str(call)
 
     def save(self) -> None:
-        write_text(self.path / MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)).decode() + "\n")
+        write_text(self.path / RUN_MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)).decode() + "\n")
 
 
-def is_run_folder(path: object) -> bool:
-    return isinstance(path, str | os.PathLike) and os.path.lexists(Path(path, MANIFEST))
+def is_run_folder(path: Path) -> bool:
+    return os.path.lexists(path / RUN_MANIFEST)
 
 
 def is_part_of(file: str, folder: str | os.PathLike[str]) -> bool:
     """Whether a file of this name would replace, or be read with, what a run keeps in the folder."""
-    parts = (Path(folder, name).resolve() for name in (MANIFEST, "baseline", "candidate", ROUNDS))
+    parts = (Path(folder, name).resolve() for name in (RUN_MANIFEST, "baseline", "candidate", ROUNDS))
     return any(map(Path(file).resolve().is_relative_to, parts))
 
 
@@ -111,10 +111,10 @@ def open_run(folder: str | os.PathLike[str]) -> StoredRun:
     """A pull request's code may have written the folder, so nothing in it may lead outside it."""
     path = Path(folder)
     if not is_run_folder(path):
-        problem = f"this is not a run folder: it has no {MANIFEST}" if path.exists() else "there is no such folder"
+        problem = f"this is not a run folder: it has no {RUN_MANIFEST}" if path.exists() else "there is no such folder"
         raise InputError(problem, fix="Name the folder that `flipgate run` wrote.", path=path)
     refuse_links(path)
-    return StoredRun(path, _read_manifest(InputFile(str(path / MANIFEST))))
+    return StoredRun(path, _read_manifest(InputFile(str(path / RUN_MANIFEST))))
 
 
 def refuse_links(folder: Path) -> None:
