@@ -159,12 +159,32 @@ def test_each_metric_is_confirmed_by_itself():
 
 @pytest.mark.parametrize(("worse", "verdict"), [(25, "block"), (24, "pass")])
 def test_min_effect_is_over_all_cases(worse, verdict):
-    assert run(steady(), flipped(steady(), worse), config={"min_effect": 0.05}).verdict == verdict
+    report = run(steady(), flipped(steady(), worse), config={"min_effect": 0.05})
+    assert report.verdict == verdict
+    assert verdict == "block" or "under min_effect" in found(report, "possible-regression").message
+
+
+@pytest.mark.parametrize(("min_effect", "level"), [(0, "warn"), (0.05, None)])
+def test_fresh_attempts_that_settle_nothing_warn_if_the_drop_would_matter(min_effect, level):
+    """Three cases fail at first and in two fresh attempts of ten: p is 0.013, which neither blocks nor clears."""
+    after = Scripted(*[flipped(steady(), 3)] * 3, steady())
+    report = run(steady(), after, config={"min_effect": min_effect})
+    assert (levels(report).get("possible-regression"), len(report.rounds.rounds)) == (level, 3)
+
+
+def test_a_doubt_that_fresh_attempts_clear_becomes_a_note():
+    report = run(steady(), Scripted(flipped(steady(), 6), steady()))
+    assert levels(report) == {"possible-regression": "note"}
 
 
 def test_min_effect_is_measured_on_all_cases_when_only_a_fifth_were_confirmed():
     report = run(steady(), flipped(steady(), 400), config={"min_effect": 0.5})
     assert (report.verdict, steps(report)) == ("block", [("confirm", 100, 1), ("widen", 500, 1)])
+
+
+def test_a_doubt_names_the_cases_whose_fresh_attempts_have_no_score():
+    after = Scripted(flipped(steady(), 3), flipped(steady(), 3), [0, None, 1, *steady()[3:]], steady())
+    assert f"no score: {name(1)}" in found(run(steady(), after), "possible-regression").message
 
 
 def test_errors_in_fresh_attempts_clear_nothing():
@@ -197,6 +217,7 @@ def test_a_trade_is_no_regression(worse, better, code):
     report = run(steady(), flipped(steady(), worse, better), floor=STEADY_FLOOR)
     assert {"traded", "regression"} & set(levels(report)) == {code}
     assert name(0) in found(report, code).ids
+    assert code != "traded" or name(0) in found(report, code).message
 
 
 def test_flaky_cases_that_moved_stand_for_those_that_the_first_look_missed():
