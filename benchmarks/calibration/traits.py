@@ -1,11 +1,14 @@
-"""How often a report names a trait that the worse cases share, when there is none to find and when there is."""
+"""How often a report names a trait that the worse cases share, when there is none to find and when there is.
+
+`make calibration` includes it. To run it alone: python -m benchmarks.calibration.traits
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 import flipgate
-from benchmarks.calibration.tally import Row, Table
+from benchmarks.calibration.tally import Row, Table, Target, run
 from flipgate import Policy, Results
 from flipgate.reading.marks import mark
 from flipgate.results import Bools, Scores
@@ -73,17 +76,25 @@ def _arm(passed: Bools, emptied: list[int], rng: np.random.Generator) -> Results
     )
 
 
-_WORLDS = {
+_NO_TRAIT = {
     "6 of 40 cases flip at random": World(40, 6),
-    "8 of 500": World(500, 8),
-    "30 of 500": World(500, 30),
+    "8 of 500 flip at random": World(500, 8),
+    "30 of 500 flip at random": World(500, 30),
+    "150 of 1,000 flip at random": World(1000, 150),
     "Unchanged, one flaky topic": World(500, flaky_topic=True),
-    "30 of 500, 15 of them emptied": World(500, 30, emptied=15),
 }
-TABLES = [
-    Table(
-        "traits",
-        {"shown": "Trait shown"},
-        [Row(name, shows_a_trait, [world], TRIALS) for name, world in _WORLDS.items()],
-    )
+_SELDOM = Target("On flips dealt at random, a trait is shown under 5% of the time", "shown", most=0.05)
+_ROWS = [
+    *(Row(name, shows_a_trait, [world], TRIALS, [_SELDOM]) for name, world in _NO_TRAIT.items()),
+    Row("30 of 500 flip, and 15 of those are emptied", shows_a_trait, [World(500, 30, emptied=15)], TRIALS),
 ]
+TABLES = [Table("traits", {}, _ROWS)]
+
+
+def main() -> None:
+    for row in _ROWS:
+        print(f"{run(row)['shown'].value:6.1%}  {row.name}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -47,8 +47,8 @@ class Difference(Struct, frozen=True):
     candidate: list[str]
 
 
-class Attempt(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
-    """One attempt at a case. It is encoded as a short array, since a page may hold a million."""
+class Attempt(Struct, frozen=True, gc=False, array_like=True):
+    """One attempt at a case. It is encoded as an array, since a page may hold a million."""
 
     scores: tuple[float | None, ...]
     """In the order of the report's metrics. None is no score."""

@@ -67,3 +67,8 @@ def test_a_history_with_little_in_it(page_of, runs):
     page = page_of(shown(runs))
     assert page.inner_text("h1").startswith("Too early")
     assert page.inner_text("#count") == "No case broke, and none is flaky."
+
+
+def test_a_perfect_main_has_no_tick_above_100(page_of):
+    page = page_of(shown([[1] * 50] * 6))
+    assert max(float(tick[:-1]) for tick in page.locator(".trend text").all_text_contents() if "%" in tick) == 100

@@ -132,11 +132,12 @@ def test_statistics_are_a_click_away(compare, arms):
 
 
 @pytest.mark.parametrize("harness", HARNESSES)
-def test_a_harnesss_case_has_its_input_its_answers_and_why_it_failed(compare, harness):
+def test_a_harnesss_case_has_its_input_expected_and_given_answers_and_why_it_failed(compare, harness):
     case = opened(compare(*HARNESSES[harness]))
     assert not case.locator(".input pre").first.text_content().startswith(("{", "["))
     assert len(set(case.locator(".answer pre").all_text_contents())) == 2
-    assert case.locator(".candidate .failures, .candidate .reason").count() >= 1
+    assert case.locator(".baseline .answer").text_content() in case.locator(".expected pre").text_content()
+    assert case.locator(".candidate .failures").count() == case.locator(".baseline .reason").count() == 1
 
 
 @pytest.mark.parametrize("harness", HARNESSES)

@@ -39,5 +39,8 @@ class Axis:
         return [(self.at(value), label(value)) for value in values]
 
     def levels(self, unit_range: bool) -> Ticks:
-        """Ticks for a metric's means."""
-        return self.ticks(lambda value: f"{value * 100:g}%" if unit_range else f"{value:,g}")
+        """Ticks for a metric's means. A band of noise can reach past 100%, but no mean can."""
+        if not unit_range:
+            return self.ticks(lambda value: f"{value:,g}")
+        ticks = self.ticks(lambda value: f"{value * 100:g}%" if -1e-9 < value < 1 + 1e-9 else "")
+        return [(position, label) for position, label in ticks if label]

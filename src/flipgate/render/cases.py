@@ -109,7 +109,7 @@ def listed(lists: CaseLists, which: str, most: int) -> list[Block]:
     cases: list[Moved] = getattr(lists, which)
     title = "Cleared" if which == "cleared" else f"Got {which}"
     shown = cases[:most]
-    blocks: list[Block] = [table(lists, shown, title)] if shown else []
+    blocks: list[Block] = [table(lists, shown, title, with_outcomes=which == "worse")] if shown else []
     if which == "worse" and any(case.same_answer for case in shown):
         blocks.append(Paragraph(say("Where the answer is identical, it is the scoring that changed."), quiet=True))
     if which == "cleared" and shown:
@@ -118,7 +118,7 @@ def listed(lists: CaseLists, which: str, most: int) -> list[Block]:
     return blocks + left_out(len(cases), most, what)
 
 
-def table(lists: CaseLists, cases: Sequence[Moved], title: str, *, with_outcomes: bool = True) -> Grid:
+def table(lists: CaseLists, cases: Sequence[Moved], title: str, *, with_outcomes: bool) -> Grid:
     metric = lists.metric
     return grid(
         [title, ">Baseline", ">Candidate", "Fresh attempts", "Slices", "Notes"],
@@ -137,7 +137,7 @@ def table(lists: CaseLists, cases: Sequence[Moved], title: str, *, with_outcomes
 
 def _notes(lists: CaseLists, case: Moved, with_outcome: bool) -> Text:
     outcome = lists.outcome(case)
-    fresh = _OUTCOMES[outcome] if with_outcome and outcome and case.change == "worse" else ""
+    fresh = _OUTCOMES[outcome] if with_outcome and outcome else ""
     # "Steady until now" says that a case really broke, which a cleared one did not.
     history = "" if outcome == "cleared" and case.history == "steady" else HISTORIES[case.history]
     return join([fresh, history, "identical answer" if case.same_answer else ""], ", ")

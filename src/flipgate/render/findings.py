@@ -16,12 +16,16 @@ _P_VALUE = re.compile(r" \(p [=≤] [0-9.e-]+\)")
 def line(report: Report, finding: Finding, limits: Limits) -> Text:
     """Without its p-value, which means nothing to most readers, or what the report says under "What changed"."""
     if finding.code == "setup-changed" and report.differences:
-        return say(_label(finding), f"{finding.reason.capitalize()}.")
-    return say(_label(finding), clip(_P_VALUE.sub("", finding.message), limits.message))
+        return say(label(finding), f"{finding.reason.capitalize()}.")
+    return say(label(finding), clip(without_p_value(finding.message), limits.message))
+
+
+def without_p_value(message: str) -> str:
+    return _P_VALUE.sub("", message)
 
 
 def whole_line(finding: Finding, limits: Limits) -> Text:
-    return say(_label(finding), clip(finding.message, limits.message))
+    return say(label(finding), clip(finding.message, limits.message))
 
 
 def lines(report: Report, findings: Sequence[Finding], limits: Limits) -> list[Text]:
@@ -41,7 +45,7 @@ def listed(items: Sequence[Text], limits: Limits) -> list[Block]:
     return [Bullets(items[: limits.findings]), *left_out(len(items), limits.findings, "findings")] if items else []
 
 
-def _label(finding: Finding) -> Text:
+def label(finding: Finding) -> Text:
     level = "Overridden" if finding.lifted else finding.level.capitalize()
     return say(Strong(level, TONES[finding.level]), " ", Code(finding.code), ": ")
 
@@ -56,4 +60,4 @@ def _regressions(group: Sequence[Finding], metrics: dict[str, Metric]) -> Text:
         name = say(where, code(metric.name) if len(metrics) > 1 or not part else "")
         parts.append(say(name, f" {figures.delta(change, metric)}"))
     more = f" and {len(group) - len(parts):,} more" if len(group) > len(parts) else ""
-    return say(_label(group[0]), join(parts, ", "), more, ".")
+    return say(label(group[0]), join(parts, ", "), more, ".")

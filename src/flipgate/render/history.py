@@ -23,6 +23,7 @@ from flipgate.render.blocks import (
     left_out,
     say,
 )
+from flipgate.render.findings import label, without_p_value
 from flipgate.render.markdown import render_markdown_page
 from flipgate.render.trend_chart import strip_marks
 from flipgate.stats.trend_levels import LEAST_RUNS
@@ -82,10 +83,7 @@ def headline(report: HistoryReport) -> tuple[Strong, Text]:
 
 
 def opening(report: HistoryReport) -> list[Block]:
-    findings = [
-        say(Strong(each.level.capitalize(), TONES[each.level]), " ", Code(each.code), ": ", each.message)
-        for each in report.findings[:_MOST_ROWS]
-    ]
+    findings = [say(label(each), without_p_value(each.message)) for each in report.findings[:_MOST_ROWS]]
     renamed = [
         say(
             code(metric.name),

@@ -77,12 +77,13 @@ def what_changed(report: Report) -> list[Block]:
 
 
 def what_changed_in_full(report: Report) -> list[Block]:
-    """A table of the settings whose values can be shown, below the names of the others."""
+    """A table of the settings whose values can be shown, and then the names of the others."""
     shown = [each for each in report.differences if _has_values(each)]
     named = [_difference(each) for each in report.differences if not _has_values(each)]
-    blocks: list[Block] = [Paragraph(say("This differs from the baseline: ", join(named, ", "), "."))] if named else []
     rows = ([say(code(each.name)), _values(each.baseline), _values(each.candidate)] for each in shown)
-    return [*blocks, grid(["Setting", "Baseline", "Candidate"], rows)] if shown else blocks
+    table: list[Block] = [grid(["Setting", "Baseline", "Candidate"], rows)] if shown else []
+    changed = say("Also changed: " if shown else "Changed: ", join(named, ", "), ".")
+    return [*table, Paragraph(changed)] if named else table
 
 
 def _has_values(setting: Difference) -> bool:

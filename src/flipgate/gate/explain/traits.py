@@ -27,7 +27,7 @@ MOST_TRAITS = 3
 FEWEST_CASES = 3
 LEAST_SHARE = 0.2
 """Of the cases that got worse, over and above the share of those that held."""
-LEAST_ODDS_RATIO = 4
+LEAST_ODDS_RATIO = 3
 ALPHA = 0.002
 """For each kind of trait, shared among its rivals. There are a dozen kinds, and one more for each field."""
 _NOISE_ALPHA = 0.02
@@ -134,7 +134,8 @@ class _Search:
 
     def _stands_out(self, suspect: Suspect, in_worse: Bools, in_held: Bools) -> bool:
         most_have_it = bool(in_worse.mean() > 0.5 and in_worse.sum() >= _FEWEST_TO_COMPARE)
-        if suspect.kind == "same-answer" and most_have_it:
+        if suspect.kind == "same-answer" and most_have_it and 2 * in_held.sum() >= len(in_held):
+            # Where answers seldom change this cannot stand out, yet it still shows that the grader moved the scores.
             return True
         # A case that failed all along could not get worse, so an easy tag would stand out against those alone.
         in_sound = in_held[self.could_have_broken]

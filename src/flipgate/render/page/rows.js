@@ -54,9 +54,7 @@ function textOf(id) {
   if (!texts.has(id)) return null;
   const [, input, expected, baseline, candidate, earlier] = texts.get(id);
   const attempts = (arm) =>
-    arm.map(([scores, answer = null, reason = null, failures = null, error = null, truncated = false, rawScores = []]) => {
-      return { scores, answer, reason, failures, error, truncated, rawScores };
-    });
+    arm.map(([scores, answer, reason, failures, error, truncated, rawScores]) => ({ scores, answer, reason, failures, error, truncated, rawScores }));
   return { input, expected, earlier, baseline: attempts(baseline), candidate: attempts(candidate) };
 }
 
