@@ -16,13 +16,12 @@ from tests.reading.helpers import FORMS, compared, nested, write
 quick = settings(max_examples=25, suppress_health_check=list(HealthCheck))
 
 # The words that mean something to flipgate are the ones most likely to mislead it.
-# A flag such as `cached` is read as what it says, and is no score.
-WORDS = sorted(
-    {word for role, listed in names.BY_ROLE.items() if role not in ("cached", "truncated", "commit") for word in listed}
-    | {*names._BY_LAST_WORD, *names._LOWER_WORDS, *names._SPEND_WORDS, *names._SIZE_WORDS, *names._SCORE_WORDS}
-    - {"commit"}
-)
+KNOWN = {*names._BY_LAST_WORD, *names._LOWER_WORDS, *names._SPEND_WORDS, *names._SIZE_WORDS, *names._SCORE_WORDS}
+WORDS = sorted(KNOWN.union(*names.BY_ROLE.values()))
+# A field such as `cached` or `expected` is read as what it says, and is like no score.
+NO_SCORES = ("error", "skipped", "cached", "truncated", "commit", "input", "expected")
 field_names = st.lists(st.sampled_from(WORDS), min_size=1, max_size=2).map("_".join)
+field_names = field_names.filter(lambda name: names.hint_of(name) not in NO_SCORES)
 NUMBERS = [(1, 0), (0.9, 0.2), (5, 1), (95, 40)]
 VERDICTS = [(True, False), ("pass", "fail"), ("yes", "no"), ("5/5", "1/5"), ("90%", "10%")]
 PLACES = ["", "scores/", "metrics/", "judge/", "result/checks/", "metadata/", "output/", "config/"]

@@ -146,6 +146,8 @@ def _by_name(value: Any) -> Any:
 
 def _score_and_details(cells: Cells, name: str) -> list[Cells]:
     """`scores.tone` of `{"score": 1, "reason": "…"}` is `scores.tone` of 1, beside `tone.reason`."""
+    if dict not in set(map(type, cells.values)):
+        return [cells]
     keys = [
         next((key for key in ("score", "value", "passed", "pass") if key in mapping(v)), None) for v in cells.values
     ]
