@@ -54,9 +54,9 @@ def evaluate(
         raise ConfigError(problem, fix="Run this in a job of the code host, with its token.")
     job = Job(command=command, harness=harness, folder=task.run or RUN_FOLDER, config=task.config, progress=True)
     with tempfile.TemporaryDirectory() as downloads:
-        if commits.on_main or commits.base in (None, commits.judged):
-            return _run_once(host, task, commits, job, Path(downloads))
-        return _run_against_base(host, task, commits, job, git_config, Path(downloads))
+        if commits.takes_rounds:
+            return _run_against_base(host, task, commits, job, git_config, Path(downloads))
+        return _run_once(host, task, commits, job, Path(downloads))
 
 
 def _run_once(host: Host, task: Task, commits: Commits, job: Job, downloads: Path) -> Evaluated:

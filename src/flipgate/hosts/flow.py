@@ -32,6 +32,9 @@ def gate(host: Host, task: Task) -> Outcome | None:
         with tempfile.TemporaryDirectory() as downloads:
             baseline = fetch_baseline(host, task, commits, Path(downloads), run)
             history = fetch_history(host, task, commits, rules.in_force.policy, baseline.upload, Path(downloads))
+            if run and not run.baseline and commits and not commits.takes_rounds:
+                # It was meant to have no rounds, so it is one look and not a run that stopped early.
+                task = replace(task, run=None)
             verdict = assess(host, task, rules, baseline, history, comment)
 
         notices = [*base_notices, *rules.notices, *baseline.notices, *verdict.notices, *history.notices]

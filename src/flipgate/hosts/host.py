@@ -30,6 +30,11 @@ class Commits:
     on_main: bool = False
     """Whether this job's results can be a later baseline, and so belong in the history."""
 
+    @property
+    def takes_rounds(self) -> bool:
+        """Only a change that could still be stopped is worth fresh attempts. Anything else is run once."""
+        return not self.on_main and self.base not in (None, self.judged)
+
 
 @dataclass(frozen=True)
 class Upload:

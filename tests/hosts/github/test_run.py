@@ -122,6 +122,13 @@ def test_main_carries_its_history_on_from_the_baselines_of_a_plain_workflow(gith
     assert (step.code, step.problems[0], step.outputs["baseline-sha"]) == (0, "regression", pushes[-2].sha)
 
 
+def test_main_is_judged_on_one_look_as_plain_results_are(github, run, run_eval, gate):
+    run_eval(github.push(PROJECT))
+    pushed = github.push(SMALL_DROP)
+    step, plain = gate(pushed, run_eval(pushed)), run(pushed, results(range(5)))
+    assert (step.problems, step.report["metrics"]) == (["possible-regression"], plain.report["metrics"])
+
+
 def test_both_jobs_see_one_history_though_main_moves_on_between_them(github, run_eval, gate):
     for _ in range(4):
         run_eval(github.push(PROJECT | {"eval.py": FLAKY_EVAL}))

@@ -29,8 +29,10 @@ def main() -> int:
             inputs.check()
             _evaluate(github, command, environ.get("INPUT_HARNESS", "").strip() or None)
     except Exception as error:
-        github.step.annotate("error", "flipgate: could not run the eval", explain(error))
-        github.step.log(explain(error))
+        message = explain(error)
+        # Any further lines are the end of the eval's own output.
+        github.step.annotate("error", "flipgate: could not run the eval", message.partition("\n")[0])
+        github.step.log(message)
         return CANNOT_JUDGE
     return 0
 
