@@ -53,9 +53,12 @@ runs:
     - id: install
       name: Install flipgate
       shell: bash
-      run: '"$FLIPGATE_PYTHON" -I "$GITHUB_ACTION_PATH/install.py"'
+      # In a container or on a self-hosted runner, that Python may not find its library. The job's own then serves.
+      run: |
+        "$FLIPGATE_PYTHON" -I -c '' 2>/dev/null || FLIPGATE_PYTHON=python3
+        "$FLIPGATE_PYTHON" -I "$GITHUB_ACTION_PATH/install.py"
       env:
-        FLIPGATE_PYTHON: ${{ steps.python.outputs.python-path || 'python3' }}
+        FLIPGATE_PYTHON: ${{ steps.python.outputs.python-path }}
 
     - id: eval
       name: Run the eval

@@ -16,6 +16,8 @@ PROJECT_SETTINGS = ("PIP_CONSTRAINT", "PIP_PREFIX", "PIP_TARGET", "PIP_USER", "P
 
 
 def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("flipgate needs Python 3.11 or later. Put one on the PATH before this step.")
     folder = Path(os.environ["RUNNER_TEMP"], "flipgate-venv")
     paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
     python = Path(paths["scripts"], "python")

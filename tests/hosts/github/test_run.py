@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 
@@ -290,10 +291,12 @@ def test_actionlint_finds_nothing(tmp_path):
     actionlint(tmp_path / "steps.yml")
 
 
-def test_the_installer_makes_an_environment_of_its_own(tmp_path):
+def test_the_installer_makes_an_environment_of_its_own_even_if_the_actions_python_does_not_start(tmp_path):
+    step = next(step for step in ACTION["runs"]["steps"] if step.get("id") == "install")
     environ = os.environ | {"RUNNER_TEMP": str(tmp_path), "GITHUB_OUTPUT": str(tmp_path / "output")}
-    environ["PIP_TARGET"] = str(tmp_path / "the-projects")
-    subprocess.run([sys.executable, "-I", ROOT / "run/install.py"], env=environ, check=True)
+    environ |= {"PIP_TARGET": str(tmp_path / "the-projects"), "GITHUB_ACTION_PATH": str(ROOT / "run")}
+    environ |= {"FLIPGATE_PYTHON": "false", "PATH": f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"}
+    subprocess.run(["bash", "-e", "-c", step["run"]], env=environ, check=True)
     python = (tmp_path / "output").read_text().strip().removeprefix("python=")
     version = subprocess.run([python, "-I", "-m", "flipgate", "--version"], capture_output=True, text=True)
     assert python.startswith(str(tmp_path)) and __version__ in version.stdout
