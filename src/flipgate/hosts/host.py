@@ -50,6 +50,8 @@ class Upload:
     shards: Sequence[str] = ()
     """The names of its parts, where it may have several."""
     succeeded: bool = True
+    size: int = 0
+    """Of the download in bytes, if the host says."""
 
     @property
     def identity(self) -> str:

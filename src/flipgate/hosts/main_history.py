@@ -13,7 +13,7 @@ from flipgate.history import History
 from flipgate.hosts.archive import NotInArtifactError
 from flipgate.hosts.baseline import download
 from flipgate.hosts.host import Commits, Host, Upload
-from flipgate.hosts.http import ApiError
+from flipgate.hosts.http import MIB, ApiError
 from flipgate.hosts.task import Task
 from flipgate.phrases import count, some
 from flipgate.policy import Policy
@@ -23,6 +23,7 @@ from flipgate.stored.history_file import UnknownVersionError, dump_history, read
 MOST_TRIED = 3
 """Uploads of the history that are tried, newest first, before it counts as lost."""
 MOST_DOWNLOADS_IF_NOT_KEPT = 20
+MOST_BYTES_IF_NOT_KEPT = 100 * MIB
 """A job with no run folder may never upload its history, and would then pay for a whole rebuild at every push."""
 
 
@@ -118,11 +119,15 @@ def _missing_uploads(host: Host, commits: Commits, history: History | None) -> I
 
 
 def _within_limit(uploads: Iterable[Upload], task: Task) -> Iterator[Upload]:
-    downloads = 0
+    if task.run:
+        yield from itertools.islice(uploads, RECENT_RUNS)
+        return
+    downloads = size = 0
     for upload in uploads:
         yield upload
         downloads += max(len(upload.shards), 1)
-        if downloads >= (RECENT_RUNS if task.run else MOST_DOWNLOADS_IF_NOT_KEPT):
+        size += upload.size
+        if downloads >= MOST_DOWNLOADS_IF_NOT_KEPT or size >= MOST_BYTES_IF_NOT_KEPT:
             return
 
 

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from flipgate.hosts.main_history import MOST_BYTES_IF_NOT_KEPT
 from flipgate.stored.history_file import parse_history
 from tests.hosts.github.fake import ARTIFACT, FORK
 from tests.hosts.github.steps import BAD, GOOD, results
@@ -112,6 +113,14 @@ def test_a_workflow_that_keeps_none_pays_a_call_for_each_of_twenty_baselines(git
     step = main.judge(trigger)
     assert commits_in(step) == [push.sha for push in [*pushes[-20:], trigger]] and "history-file" in step.log
     assert len([route for route in server.routes if route != "blob"]) <= 20 + 15
+
+
+def test_a_workflow_that_keeps_none_stops_sooner_at_large_baselines(github, main):
+    pushes = [github.push() for _ in range(4)]
+    for push in pushes:
+        github.upload(push.run, GOOD, size_in_bytes=MOST_BYTES_IF_NOT_KEPT // 2)
+    trigger = github.push()
+    assert commits_in(main.judge(trigger)) == [push.sha for push in [*pushes[-2:], trigger]]
 
 
 def test_an_older_history_stands_in_for_an_unreadable_one(github, main):

@@ -13,7 +13,7 @@ from flipgate.hosts.github.publish import BLANK_OUTPUTS, REPORT_FOLDER
 from flipgate.hosts.github.repository import PAGE_SIZE
 from flipgate.hosts.github.search import WHOLE_LIST
 from flipgate.hosts.http import MIB, Patience
-from flipgate.hosts.main_history import MOST_DOWNLOADS_IF_NOT_KEPT
+from flipgate.hosts.main_history import MOST_BYTES_IF_NOT_KEPT, MOST_DOWNLOADS_IF_NOT_KEPT
 from flipgate.reading.limits import ARCHIVE_RATIO
 from tests.hosts.github.composite import ACTION as RUN_ACTION
 from tests.hosts.github.steps import BAD
@@ -60,7 +60,7 @@ def test_the_outputs_are_declared_set_and_listed():
 @pytest.mark.parametrize(
     "words",
     [
-        f"from up to {MOST_DOWNLOADS_IF_NOT_KEPT} artifacts",
+        f"from up to {MOST_DOWNLOADS_IF_NOT_KEPT} artifacts or {MOST_BYTES_IF_NOT_KEPT // MIB} MiB",
         f"from 0 to {MAX_DEPTH}.",
         f"`{REPORT_FOLDER}/`",
         f"{archive.MAX_DOWNLOAD_BYTES / MIB / 1024:g} GiB and {archive.MAX_MEMBERS:,} files",
