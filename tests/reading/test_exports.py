@@ -170,3 +170,9 @@ def test_jest_tells_tests_of_one_title_apart_by_suite_and_occurrence():
     report = flipgate.compare(baseline, candidate)
     assert gated(report) == {"outcome": (6, 2, 0)} and "incomplete" not in codes(report)
     assert sorted(report.metrics[0].worse_ids) == ["adds::adds #2", "two::sums::sums"]
+
+
+def test_langsmith_with_its_header_in_capitals():
+    header, _, rest = pair("langsmith")[0].read_text().partition("\n")
+    shouted = flipgate.read(write("r.csv", f"{header.upper()}\n{rest}"))
+    assert attempts(shouted) == attempts(flipgate.read(pair("langsmith")[0]))

@@ -8,10 +8,9 @@ from msgspec import Struct
 
 from flipgate.reading.content import Content
 from flipgate.reading.records import Facts, Record, named_lines
+from flipgate.reading.scores import number
 
 NAME = "evalplus"
-
-_PASSES = ("pass", "success")
 
 
 class _Sample(Struct):
@@ -40,11 +39,16 @@ def read(content: Content, facts: Facts) -> Iterator[Record]:
     facts.selector, facts.verdict, facts.directions = "task_id", "base_status", {"base_status": "higher"}
     for id, task in tasks.items():
         for run, sample in enumerate(task if isinstance(task, list) else task.samples(), 1):
-            scores = {"base_status": sample.base_status in _PASSES}
+            scores = {"base_status": _passes(sample.base_status)}
             if sample.plus_status is not None:
                 # EvalPlus's own figure for the extra tests needs the base tests to pass too.
-                scores["plus_status"] = scores["base_status"] and sample.plus_status in _PASSES
+                scores["plus_status"] = scores["base_status"] and _passes(sample.plus_status)
                 facts.verdict = "plus_status"
             statuses = {"base": sample.base_status, "plus": sample.plus_status}
-            failures = named_lines({tests: status for tests, status in statuses.items() if status not in _PASSES})
+            failures = named_lines({tests: status for tests, status in statuses.items() if not _passes(status)})
             yield Record(id=id, run=run, selector=id, answer=sample.solution, failures=failures, scores=scores)
+
+
+def _passes(status: str | None) -> bool:
+    """A time-out is a failure."""
+    return number(status) == 1

@@ -79,13 +79,11 @@ def _record(events: list[dict[str, Any]], spec: _Spec, has_matches: bool, line: 
     scores = defaultdict(list)
     for own in (*({_VERDICT: number(match.get("correct"))} for match in data["match"]), *data["metrics"]):
         for name, value in own.items():
-            if isinstance(value, int | float):
+            if isinstance(value, int | float) or name == "score":
                 scores[name].append(number(value))
     # The grader's answer was none of its choices, for which the log has the lowest score.
     invalid = any("__invalid__" in own.values() for own in data["metrics"])
-    errors = [label(own.get("message")) or True for own in data["error"]] + [
-        "The grader's choice is invalid."
-    ] * invalid
+    errors = [label(own.get("message")) or True for own in data["error"]]
     # Later samplings are those of a grader.
     sampling, *grading = data["sampling"] or [{}]
     prompt, expected = sampling.get("prompt"), dig(data["match"], "0.expected")
@@ -103,7 +101,7 @@ def _record(events: list[dict[str, Any]], spec: _Spec, has_matches: bool, line: 
         prompt=dig(prompt, "0.content") if dig(prompt, "0.role") == "system" else None,
         answer=_sampled(sampling),
         reason=label(_sampled(grading[-1])) if grading else None,
-        error=next(iter(errors), False),
+        error=next(iter(errors), invalid and "The grader's choice is invalid."),
         served_model=label(sampling.get("model")),
         # A sample that is checked several times gets the mean.
         scores={name: None if invalid else sum(own) / len(own) for name, own in scores.items()},
