@@ -49,7 +49,7 @@ class Attempts:
 
     def scope(self, *columns: str) -> Hashes:
         """A digest of each row's values in these columns."""
-        present = [np.array(mapped(self.columns[name], digest), np.uint64) for name in columns if name in self.columns]
+        present = (np.array(mapped(self.columns[name], digest), np.uint64) for name in columns if name in self.columns)
         return reduce(combine, present, np.zeros(len(self.ids), np.uint64))
 
     def keep(self, rows: Ints) -> None:

@@ -139,9 +139,10 @@ def number_namesakes(ids: Sequence[str], scope: Hashes) -> list[str]:
 def content_keys(ids: Sequence[str], content: Hashes, positional: Bools, scope: Hashes) -> list[str]:
     """Names that outlast a reorder. Cases of one scope with the same content are numbered in the order of their ids."""
     by_content = positional & (content != 0)
-    keys = [content_key(own) if use else id for id, own, use in zip(ids, content.tolist(), by_content, strict=True)]
+    keys = [content_key(own) if use else id for id, own, use in zip(ids, content.data, by_content, strict=True)]
     kind = combine(content, scope)
-    twins = np.flatnonzero(by_content & np.isin(kind, kind[ranks(kind) > 0]))
+    ordered = np.sort(kind)
+    twins = np.flatnonzero(by_content & np.isin(kind, ordered[1:][ordered[1:] == ordered[:-1]]))
     seen: Counter[int] = Counter()
     for row in sorted(twins.tolist(), key=lambda row: natural(ids[row])):
         seen[kind[row]] += 1

@@ -42,15 +42,15 @@ class Column:
         self.texts: list[str | None] = []
         self.shared_lines: list[str] | None = None
         """The lines that every prompt has. Where each case has a prompt of its own, they are its template."""
-        self._arrays: dict[str, list[tuple[int, NDArray[Any]]]] = {}
+        self._arrays: dict[str, NDArray[Any]] = {}
 
     def add(self, start: int, values: Sequence[Any], kinds: set[type], reading: Reading) -> None:
+        self.pad(start)
         if self.hint in (*ONLY_TEXT, "variable", "reason", "error"):
             self._add_text(start, values, reading)
         if self.hint == "content":
             self._add_arrays(start, digest=np.array([value or 0 for value in values], np.uint64))
         elif self.cells is not None:
-            self.pad(start)
             self.kinds |= kinds
             longest = 0 if self.whole or str not in kinds else max(len(v) for v in values if type(v) is str)
             if list in kinds or dict in kinds or longest > limits.TAG_CHARACTERS:
@@ -65,18 +65,14 @@ class Column:
         if self.cells is not None and len(self.cells) < rows:
             self.cells += repeat(ABSENT, rows - len(self.cells))
             self.kinds.add(type(ABSENT))
+        for array in self._arrays.values():
+            array.resize(rows, refcheck=False)
         if self.texts:
             self.texts += repeat(None, rows - len(self.texts))
 
     def arrays(self, rows: int) -> dict[str, NDArray[Any]]:
         """What stands in for the text: its `digest`, and the marks that are not all zero."""
-        joined = {"digest": np.zeros(rows, np.uint64)}
-        for name, batches in self._arrays.items():
-            joined[name] = np.zeros(rows, max(batch.dtype for _, batch in batches))
-            for start, batch in batches:
-                joined[name][start : start + len(batch)] = batch
-            batches[:] = [(0, joined[name])]
-        return joined
+        return {"digest": np.zeros(rows, np.uint64), **self._arrays}
 
     def _add_text(self, start: int, values: Sequence[Any], reading: Reading) -> None:
         if self.hint in ("answer", "failures", "error"):
@@ -85,7 +81,8 @@ class Column:
             self._add_arrays(start, **vars(marks))
             if self.hint == "answer":
                 self._add_arrays(start, digest=exact_digests(texts))
-        elif self.hint != "reason":
+        elif self.hint != "reason" and self.stated not in ("input", "expected"):
+            # A format that states these two gives their digest itself, as `content`.
             self._add_arrays(start, digest=digests(values))
         if self.hint == "prompt" and self.shared_lines != []:
             for prompt in dict.fromkeys(value for value in values if isinstance(value, str) and value):
@@ -99,7 +96,11 @@ class Column:
     def _add_arrays(self, start: int, **arrays: NDArray[Any]) -> None:
         for name, array in arrays.items():
             if np.count_nonzero(array):
-                self._arrays.setdefault(name, []).append((start, array))
+                known = self._arrays.get(name, np.zeros(0, array.dtype))
+                known = self._arrays[name] = known.astype(max(known.dtype, array.dtype), copy=False)
+                # Growing in place needs no second copy, as joining batches would.
+                known.resize(start + len(array), refcheck=False)
+                known[start:] = array
 
     def _compact(self, value: object) -> object:
         """A value that can be hashed and takes little room. A list of tags becomes a tuple."""
