@@ -6,7 +6,8 @@ import numpy as np
 
 from flipgate.explanation import Trait
 from flipgate.gate.comparison import Comparison
-from flipgate.gate.explain.traits import FEWEST_CASES, LEAST_SHARE, Found
+from flipgate.gate.explain.trait_kinds import LEAST_SHARE
+from flipgate.gate.explain.traits import FEWEST_CASES, Found
 from flipgate.gate.pairing import ABSENT
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -15,6 +15,8 @@ from flipgate.explanation import TraitKind
 from flipgate.gate.groups import tags_of
 from flipgate.results import Bools, Ints, Results
 
+LEAST_SHARE = 0.2
+"""Of the cases that got worse, over and above the share of those that held."""
 _TIMES_LONGER, _CHARACTERS_LONGER = 2, 40
 _OPENING_WORDS = 3
 _MOST_OF_A_KIND = 5
@@ -57,13 +59,18 @@ class Picked:
         return [opening.decode(errors="ignore") for opening in self.mark("opening", "S1").tolist()]
 
     @cached_property
+    def first_words(self) -> list[tuple[str, ...]]:
+        """Each opening's first word, first two and so on, in lower case."""
+        return list(map(cache(_first_words), self.openings))
+
+    @cached_property
     def assertions(self) -> list[list[str]]:
         """A name that was cut short has no line break after it, and is dropped."""
         return [names.decode(errors="ignore").split("\n")[:-1] for names in self.mark("assertions", "S1").tolist()]
 
-    def values(self, field: str) -> list[object]:
+    def tags(self, field: str) -> Iterator[set[str]]:
         values = self.results.fields[field]
-        return [values[case] for case in self.results.case[self.attempts].tolist()]
+        return (tags_of(values[case]) for case in self.results.case[self.attempts].tolist())
 
 
 State = Callable[[Picked], Bools]
@@ -87,17 +94,22 @@ class Suspect:
 
 def suspects(before: Picked, after: Picked, metric: str) -> Iterator[Suspect]:
     """From the attempts of the cases that got worse. Of two that fit equally well, the earlier is shown."""
+    # Reading openings and names takes a loop over the cases, which large files of bare scores should not pay for.
+    has_text = after.length.any()
     yield _new("empty", _is_empty)
     yield _new("truncated", lambda picked: picked.column(picked.results.truncated, bool))
-    yield _new("refusal", lambda picked: _each(map(_REFUSAL.match, picked.openings)))
-    yield _new("code-fence", lambda picked: _each(opening.startswith(_FENCES) for opening in picked.openings))
+    if has_text:
+        yield _new("refusal", lambda picked: _each(map(_REFUSAL.match, picked.openings)))
+        yield _new("code-fence", lambda picked: _each(opening.startswith(_FENCES) for opening in picked.openings))
     yield Suspect("not-json", _stopped_being_json)
     yield Suspect("longer", _grew)
     yield Suspect("same-answer", lambda earlier, later: (earlier.answer == later.answer) & (later.answer != 0))
     yield from _messages("error", "error", after, after.results.errors)
-    yield from _assertions(after, metric)
+    if np.count_nonzero(after.mark("assertions", "S1")):
+        yield from _assertions(after, metric)
     yield from _messages("assertion", "failure", after, after.results.failures)
-    yield from _openings(before, after)
+    if has_text:
+        yield from _openings(before, after)
     for field in sorted(after.results.fields.keys() & before.results.fields.keys()):
         yield from _field_values(field, before, after)
 
@@ -111,10 +123,11 @@ def _new(kind: TraitKind, state: State, **more: Any) -> Suspect:
     return Suspect(kind, lambda earlier, later: state(later) & ~state(earlier), **more)
 
 
-def _commonest(values: Iterable[Value]) -> Iterator[tuple[Value, int]]:
-    """The values that most cases share, each with the number of values that there were to choose from."""
+def _commonest(values: Iterable[Value], cases: int) -> Iterator[tuple[Value, int]]:
+    """The values that enough of the cases share, each with the number of values that there were to choose from."""
     counts = Counter(values)
-    return ((value, len(counts)) for value, _ in counts.most_common(_MOST_OF_A_KIND))
+    shared = (value for value, times in counts.most_common(_MOST_OF_A_KIND) if times >= LEAST_SHARE * cases)
+    return ((value, len(counts)) for value in shared)
 
 
 def _is_empty(picked: Picked) -> Bools:
@@ -140,7 +153,7 @@ def _messages(kind: TraitKind, mark: str, after: Picked, texts: Sequence[str | N
         return lambda picked: np.asarray(picked.mark(mark, np.uint64) == np.uint64(digest))
 
     digests = after.mark(mark, np.uint64).tolist()
-    for digest, rivals in _commonest(filter(None, digests)):
+    for digest, rivals in _commonest(filter(None, digests), len(digests)):
         example = texts[after.attempts[digests.index(digest)]] if texts else None
         yield _new(kind, saying(digest), words=example, usual=saying(digest), rivals=rivals)
 
@@ -150,7 +163,8 @@ def _assertions(after: Picked, metric: str) -> Iterator[Suspect]:
         return lambda picked: _each(name in names for names in picked.assertions)
 
     # That the cases which got worse on a metric fail that metric is no news.
-    for name, rivals in _commonest(name for name in chain(*after.assertions) if name != metric):
+    names = (name for name in chain(*after.assertions) if name != metric)
+    for name, rivals in _commonest(names, len(after.attempts)):
         yield _new("assertion", failing(name), name=name, usual=failing(name), rivals=rivals)
 
 
@@ -158,34 +172,34 @@ def _openings(before: Picked, after: Picked) -> Iterator[Suspect]:
     """The commonest new first three words, first two, and first word."""
 
     def opening_with(words: str, count: int) -> State:
-        return lambda picked: _each(_first_words(opening, count) == words for opening in picked.openings)
+        return lambda picked: _each(own[count - 1] == words for own in picked.first_words)
 
     unnamed = [not (opening.startswith(_FENCES) or _REFUSAL.match(opening)) for opening in after.openings]
     for count in range(_OPENING_WORDS, 0, -1):
-        earlier, later = ([_first_words(opening, count) for opening in arm.openings] for arm in (before, after))
+        earlier, later = ([own[count - 1] for own in arm.first_words] for arm in (before, after))
         new = (now for then, now, wanted in zip(earlier, later, unnamed, strict=True) if wanted and now and now != then)
-        for words, rivals in _commonest(new):
+        for words, rivals in _commonest(new, len(later)):
             state = opening_with(words, count)
             as_written = after.openings[later.index(words)][: len(words)]
             yield _new("opening", state, words=as_written, usual=state, rivals=rivals)
 
 
-def _first_words(opening: str, count: int) -> str:
-    ends = [word.end() for word in _WORD.finditer(opening)][:count]
-    return opening[: ends[-1]].lower() if ends else ""
+def _first_words(opening: str) -> tuple[str, ...]:
+    ends = [word.end() for word in _WORD.finditer(opening)] or [0]
+    return tuple(opening[: ends[:count][-1]].lower() for count in range(1, _OPENING_WORDS + 1))
 
 
 def _field_values(field: str, before: Picked, after: Picked) -> Iterator[Suspect]:
     """A value that both arms give a case is a tag. One that changed may have come from the model, so is not named."""
 
     def having(tag: str) -> State:
-        return lambda picked: _each(tag in tags_of(value) for value in picked.values(field))
+        return lambda picked: _each(tag in tags for tags in picked.tags(field))
 
     def in_both(state: State) -> Callable[[Picked, Picked], Bools]:
         return lambda earlier, later: state(earlier) & state(later)
 
-    pairs = [(tags_of(then), tags_of(now)) for then, now in zip(before.values(field), after.values(field), strict=True)]
-    for tag, rivals in _commonest(tag for then, now in pairs for tag in sorted(then & now)):
+    pairs = list(zip(before.tags(field), after.tags(field), strict=True))
+    for tag, rivals in _commonest((tag for then, now in pairs for tag in sorted(then & now)), len(pairs)):
         yield Suspect("tag", in_both(having(tag)), name=f"{field}={tag}", rivals=rivals)
-    for tag, rivals in _commonest(tag for then, now in pairs for tag in sorted(now - then)):
+    for tag, rivals in _commonest((tag for then, now in pairs for tag in sorted(now - then)), len(pairs)):
         yield _new("new-value", having(tag), name=field, words=tag, usual=having(tag), rivals=rivals)

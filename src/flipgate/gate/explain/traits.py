@@ -18,15 +18,13 @@ import numpy as np
 from flipgate.explanation import Trait
 from flipgate.gate.evidence import Evidence
 from flipgate.gate.explain.moved import telling_attempts
-from flipgate.gate.explain.trait_kinds import Picked, Suspect, suspects
+from flipgate.gate.explain.trait_kinds import LEAST_SHARE, Picked, Suspect, suspects
 from flipgate.results import Bools, Ints
 from flipgate.stats.fisher import more_common_p
 from flipgate.stats.permutation import binomial_tail
 
 MOST_TRAITS = 3
 FEWEST_CASES = 3
-LEAST_SHARE = 0.2
-"""Of the cases that got worse, over and above the share of those that held."""
 LEAST_ODDS_RATIO = 3
 ALPHA = 0.002
 """For each kind of trait, shared among its rivals. There are a dozen kinds, and one more for each field."""
