@@ -45,12 +45,12 @@ class Column:
         self._arrays: dict[str, NDArray[Any]] = {}
 
     def add(self, start: int, values: Sequence[Any], kinds: set[type], reading: Reading) -> None:
-        self.pad(start)
         if self.hint in (*ONLY_TEXT, "variable", "reason", "error"):
             self._add_text(start, values, reading)
         if self.hint == "content":
             self._add_arrays(start, digest=np.array([value or 0 for value in values], np.uint64))
         elif self.cells is not None:
+            self.pad(start)
             self.kinds |= kinds
             longest = 0 if self.whole or str not in kinds else max(len(v) for v in values if type(v) is str)
             if list in kinds or dict in kinds or longest > limits.TAG_CHARACTERS:
@@ -65,13 +65,13 @@ class Column:
         if self.cells is not None and len(self.cells) < rows:
             self.cells += repeat(ABSENT, rows - len(self.cells))
             self.kinds.add(type(ABSENT))
-        for array in self._arrays.values():
-            array.resize(rows, refcheck=False)
         if self.texts:
             self.texts += repeat(None, rows - len(self.texts))
 
     def arrays(self, rows: int) -> dict[str, NDArray[Any]]:
         """What stands in for the text: its `digest`, and the marks that are not all zero."""
+        for array in self._arrays.values():
+            array.resize(rows, refcheck=False)
         return {"digest": np.zeros(rows, np.uint64), **self._arrays}
 
     def _add_text(self, start: int, values: Sequence[Any], reading: Reading) -> None:
@@ -99,8 +99,9 @@ class Column:
                 known = self._arrays.get(name, np.zeros(0, array.dtype))
                 known = self._arrays[name] = known.astype(max(known.dtype, array.dtype), copy=False)
                 # Growing in place needs no second copy, as joining batches would.
-                known.resize(start + len(array), refcheck=False)
-                known[start:] = array
+                if (end := start + len(array)) > len(known):
+                    known.resize(end + end // 8, refcheck=False)
+                known[start:end] = array
 
     def _compact(self, value: object) -> object:
         """A value that can be hashed and takes little room. A list of tags becomes a tuple."""
