@@ -181,3 +181,13 @@ def test_a_run_folder_stands_for_its_candidate():
     assert scores("arm") == {"a": 1} and not flipgate.read("arm").notes
     write("arm/candidate/more.parquet", b"PAR1")
     assert flipgate.read("arm").notes[0].endswith("arm/candidate/more.parquet.")
+
+
+def test_a_floor_knows_numbered_cases_after_a_reorder():
+    def rows(order, failing=()):
+        return [{"id": place, "input": f"Why {n}?", "score": n not in failing} for place, n in enumerate(order)]
+
+    floor = flipgate.measure_floor(rows(range(40)), rows(range(40), [0]), rows(range(40)))
+    turned = range(39, -1, -1)
+    flaky, steady = (flipgate.compare(rows(turned), rows(turned, [n]), floor=floor).metrics[0] for n in (0, 39))
+    assert [(case.id, case.history) for case in (*flaky.moved, *steady.moved)] == [("39", "flaky"), ("0", "steady")]

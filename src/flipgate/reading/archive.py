@@ -34,37 +34,43 @@ _AGAIN = "If the eval was killed or the download cut short, get the file again."
 
 
 class Archive:
+    """`zipfile` reads the list of members, but not the members themselves.
+
+    Where it knows Zstandard at all it stops after one frame, and Inspect writes several. It would also hold on to the
+    whole list, which takes more memory than the results do.
+    """
+
     def __init__(self, file: InputFile, stream: BinaryIO) -> None:
         self._file = file
         self._stream = stream
         try:
-            self._zip = zipfile.ZipFile(stream)
+            members = zipfile.ZipFile(stream).infolist()
         except _DAMAGE as error:
             raise file.error("the archive is damaged or cut short", _AGAIN) from error
-        self.names = list(dict.fromkeys(self._zip.namelist()))
-        sizes = [member.file_size for member in self._zip.infolist()]
-        file.check_size(max(sizes, default=0), limits.DOCUMENT_BYTES)
-        file.check_size(sum(sizes), limits.FILE_BYTES)
+        file.check_size(max((member.file_size for member in members), default=0), limits.DOCUMENT_BYTES)
+        file.check_size(sum(member.file_size for member in members), limits.FILE_BYTES)
+        self._unread = {member.filename: member for member in members}
+        self.names = list(self._unread)
 
     def document(self, name: str) -> Any:
-        """Of two members with one name, the later counts."""
+        """Each member can be read once. Of two with one name, the later counts."""
         try:
-            return loads(self._unpack(self._zip.getinfo(name)))
+            return loads(self._unpack(self._unread.pop(name)))
         except _DAMAGE as error:
             raise self._file.error(f"the archive's member {clip(ascii(name))} is damaged", _AGAIN) from error
 
     def _unpack(self, member: zipfile.ZipInfo) -> bytes:
         """Never more than the size that the member states, which has been checked."""
-        if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            with self._zip.open(member) as stream:
-                return stream.read(member.file_size + 1)
-        if member.compress_type != _ZSTANDARD:
-            raise self._file.error("the archive is packed with an unknown method", "Use the log as it was written.")
-        # Where zipfile knows Zstandard at all, it stops after one frame, and Inspect writes several.
         self._stream.seek(member.header_offset)
         self._stream.seek(sum(_LOCAL_HEADER.unpack(self._stream.read(_LOCAL_HEADER.size))), io.SEEK_CUR)
-        with zstd.ZstdFile(io.BytesIO(self._stream.read(min(member.compress_size, self._file.size)))) as frames:
-            data = frames.read(member.file_size + 1)
+        data = self._stream.read(min(member.compress_size, self._file.size))
+        if member.compress_type == zipfile.ZIP_DEFLATED:
+            data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, member.file_size + 1)
+        elif member.compress_type == _ZSTANDARD:
+            with zstd.ZstdFile(io.BytesIO(data)) as frames:
+                data = frames.read(member.file_size + 1)
+        elif member.compress_type != zipfile.ZIP_STORED:
+            raise self._file.error("the archive is packed with an unknown method", "Use the log as it was written.")
         if len(data) != member.file_size or zlib.crc32(data) != member.CRC:
             raise zipfile.BadZipFile
         return data
