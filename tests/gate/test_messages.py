@@ -34,7 +34,7 @@ def test_truncation_counts_the_answers_that_were_cut():
     [
         ([3.0, 4.0] * 50, {"pass_at": 5}, "No case of the baseline passes"),
         ([3.0, 5.0] * 2, {"pass_at": 5}, "flipgate plan"),
-        ([0, 0, 0, 0], {}, "flipgate plan"),
+        ([0, 0, 0, 0], {}, "key is missing"),
         ([0.2, 0.9] * 50, {"tolerance": 1}, "A tolerance of 1"),
     ],
 )

@@ -74,6 +74,19 @@ def test_the_bases_run_is_used_again_while_its_commit_and_command_are_the_same(p
     assert runs_of_the_base("--base", "HEAD", *COMMAND, "--flag") == 1
 
 
+def test_a_base_that_failed_every_case_is_run_again(project, monkeypatch):
+    project.write({"app.py": app(BROKEN)})
+    monkeypatch.setenv("BEFORE_WRITING", "rows = [row | {'score': 0} for row in rows]")
+    assert project.report(*COMMAND)["verdict"] == "warn"
+    monkeypatch.delenv("BEFORE_WRITING")
+    assert_blocked_on_fresh_attempts(project.report(*COMMAND))
+
+
+def test_a_base_that_does_not_write_results_yet_is_told_apart(project, monkeypatch):
+    monkeypatch.setenv("BEFORE_WRITING", "is_base and sys.exit()")
+    assert "merge that part first" in " ".join(project.error(*COMMAND).split())
+
+
 def test_a_run_of_main_is_a_baseline(project):
     assert project.cli("run", "--no-base", "-o", "../main", *COMMAND).exit_code == 0
     assert len(project.calls) == 1

@@ -38,7 +38,11 @@ def _noise(plan: Plan) -> Iterator[Block]:
     rows = zip(labels, figures(plan.ceiling), figures(plan.measured), strict=False)
     yield grid(["", ">Ceiling", ">At that churn" if plan.source == "churn" else ">Measured"], rows)
     if plan.ceiling:
-        yield Paragraph(say("The ceiling is the binomial figure, as if every case were a coin flip."), quiet=True)
+        over = plan.measured and plan.measured.standard_error > plan.ceiling.standard_error * (1 + 1e-9)
+        drift = " Runs that drift as a whole can exceed it." if over else ""
+        yield Paragraph(
+            say(f"The ceiling is the binomial figure, as if every case were a coin flip.{drift}"), quiet=True
+        )
 
 
 def _catches(plan: Plan) -> Iterator[Block]:

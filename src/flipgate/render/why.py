@@ -29,6 +29,7 @@ _HINTS: dict[TraitKind, str] = {
     "not-json": "Check the format that the prompt asks for.",
     "code-fence": "Check the format that the prompt asks for.",
     "refusal": "Find out what makes the model refuse.",
+    "assertion": "The HTML report shows the assertion that they fail.",
     "error": "Read the error that they share.",
     "same-answer": "Check the grader first, since the answers did not change.",
 }

@@ -53,6 +53,7 @@ class CommandArm:
 
     name: ArmName = "candidate"
     title = "candidate"
+    if_no_results = _WRITE_RESULTS
 
     def __init__(self, recipe: Recipe, progress: Progress) -> None:
         self.recipe = recipe
@@ -68,7 +69,7 @@ class CommandArm:
             raise self._fault(ended.how, f"Install it, or name another, as in `flipgate run -- {example}`.", ended)
         failed = f"{ended.how} and " if ended.code else ""
         if not list_files(output):
-            fix = "" if ended.code or self.recipe.harness else _WRITE_RESULTS
+            fix = "" if ended.code or self.recipe.harness else self.if_no_results
             raise self._fault(f"{failed}wrote no results", fix, ended)
         try:
             refuse_links(output)
@@ -119,6 +120,7 @@ class BaseArm(CommandArm):
 
     name: ArmName = "baseline"
     title = "base"
+    if_no_results = "If it is this change that makes it write them, merge that part first."
 
     def __init__(self, recipe: Recipe, progress: Progress, commit: BaseCommit, stack: contextlib.ExitStack) -> None:
         super().__init__(recipe, progress)

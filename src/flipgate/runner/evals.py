@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from flipgate.errors import ConfigError
 from flipgate.fresh import Request, Round
 from flipgate.phrases import some
@@ -22,7 +24,7 @@ from flipgate.runner.job import Job, base_recipe, candidate_recipe, shown
 from flipgate.runner.loop import Gathered, first_looks, gather, max_extra_of
 from flipgate.runner.process import interruptible
 from flipgate.runner.progress import Progress
-from flipgate.runner.wholeness import check_whole_run
+from flipgate.runner.wholeness import check_whole_run, fails_every_case
 from flipgate.settings import Settings
 from flipgate.stored.run_folder import Base, StoredRun
 
@@ -52,6 +54,9 @@ def run_commands(job: Job, settings: Settings) -> Gathered:
             _first_look(run, base, settings.baseline)
 
         looks = first_looks(run.path / "baseline", run.path / "candidate", settings)
+        if fails_every_case(looks[0].results):
+            # The likely cause, such as a missing key, is in neither the commit nor the command.
+            run.manifest.base = structs.replace(run.manifest.base, command_digest=None)
         make = RoundMaker(run, looks, base, candidate, progress).make if base else _no_round
         gathered = gather(looks, settings, max_extra_of(job.max_extra, settings), make)
         run.manifest.stopped = gathered.rounds.stopped

@@ -29,9 +29,15 @@ def check_whole_run(arm: ArmName, source: Source, options: ReadOptions) -> Resul
     _refuse_gaps(results)
     _refuse_no_scores(results)
     # To pytest a missing key or file is a failed test like any other. Beside such a base, anything would pass.
-    if arm == "baseline" and results.format == "junit" and not np.nansum(next(iter(results.metrics.values())).values):
-        raise Defect("failed every test")
+    if arm == "baseline" and results.format == "junit" and fails_every_case(results):
+        raise Defect("failed every test, as when the model's key is missing")
     return results
+
+
+def fails_every_case(results: Results) -> bool:
+    """On the headline metric."""
+    headline = next(iter(results.metrics.values()))
+    return headline.direction == "higher" and not np.nan_to_num(headline.values).any()
 
 
 def check_answer(look: FirstLook, request: Request, source: Source) -> Results:

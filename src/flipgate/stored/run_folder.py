@@ -44,7 +44,7 @@ class Base(Struct, frozen=True, kw_only=True):
 
     commit: Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")] | None = None
     command_digest: _Sentence | None = None
-    """Of all that decides how the base is run. Null if the baseline's results were given."""
+    """Of all that decides how the base is run. Null if its results were given, or are not to be used again."""
     origin: _Sentence | None = None
     """A code host's own name for results that it looked up."""
 

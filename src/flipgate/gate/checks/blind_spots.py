@@ -100,6 +100,9 @@ def _what_would_help(evidence: Evidence) -> str:
         return f"min_effect is {scale.min_effect:g}, in score units: 2 points would be 0.02."
     if scale.tolerance >= scale.span:
         return f"A tolerance of {scale.tolerance:g} hides every change in these scores."
-    if scale.pass_at is not None and not evidence.baseline.values.any():
-        return f"No case of the baseline passes at a pass_at of {scale.pass_at:g}."
+    if scale.binary and len(evidence.cases) and not evidence.baseline.values.any():
+        cause = (
+            ", as when the model's key is missing" if scale.pass_at is None else f" at a pass_at of {scale.pass_at:g}"
+        )
+        return f"No case of the baseline passes{cause}."
     return "`flipgate plan` shows what more cases or repeats would do."

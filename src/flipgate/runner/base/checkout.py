@@ -23,7 +23,7 @@ from flipgate.runner.command import Given
 from flipgate.runner.faults import BaseFailed
 
 _ENV_FILE = re.compile(r"\.env(\..+|rc)?|.+\.env")
-_NOT_WORTH_NAMING = re.compile(r"\..*|__pycache__|.*\.egg-info|flipgate.*")
+_NOT_WORTH_NAMING = re.compile(r"\..*|__pycache__|.*\.(egg-info|html|md)|flipgate.*")
 
 
 @dataclass(frozen=True)
