@@ -63,7 +63,7 @@ def test_the_commands_and_the_python_example_run(checkout):
     assert result.returncode == 0, result.stderr
     assert (checkout / "report.html").is_file()
     (example,) = blocks("docs/cli.md", "python")
-    assert subprocess.check_output([sys.executable, "-c", example], cwd=checkout) == b"block 8\n"
+    assert subprocess.check_output([sys.executable, "-c", example], cwd=checkout) == b"block 62\n"
 
 
 @pytest.mark.parametrize("command", COMMANDS)
