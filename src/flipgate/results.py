@@ -133,6 +133,8 @@ class Results:
     errors: Sequence[str | None] | None = None
     """Per attempt: the error's text."""
     marks: Marks | None = None
+    mark_rows: Ints | None = None
+    """Per attempt: its entry in `marks`, which stay in the files' order to spare a copy. None is the same order."""
 
     numbers: Mapping[str, Scores] = field(default_factory=dict)
     """Fields of numbers or verdicts that are no metrics, such as counters. They are watched, and never gated."""
@@ -150,6 +152,9 @@ class Results:
     """What identifies each file that was read, however it was spelled or linked, with the rows selected from it."""
     numbered: bool = False
     """The ids are small numbers, so they may be positions, and `content` is of the cases' inputs."""
+
+    def rows_in_marks(self, attempts: Ints) -> Ints:
+        return attempts if self.mark_rows is None else self.mark_rows[attempts]
 
     @cached_property
     def stable_ids(self) -> Sequence[str]:

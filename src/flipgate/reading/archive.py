@@ -5,7 +5,10 @@ import struct
 import sys
 import zipfile
 import zlib
-from typing import Any, BinaryIO
+from operator import attrgetter
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
 
 from flipgate.phrases import clip
 from flipgate.reading import limits
@@ -33,6 +36,16 @@ _DAMAGE = (
 _AGAIN = "If the eval was killed or the download cut short, get the file again."
 
 
+class _Member(NamedTuple):
+    """What is needed of a `zipfile.ZipInfo`."""
+
+    header_offset: int
+    compress_type: int
+    compress_size: int
+    file_size: int
+    CRC: int
+
+
 class Archive:
     """`zipfile` reads the list of members, but not the members themselves.
 
@@ -45,21 +58,25 @@ class Archive:
         self._stream = stream
         try:
             members = zipfile.ZipFile(stream).infolist()
+            self._members = np.fromiter(map(attrgetter(*_Member._fields), members), (np.int64, len(_Member._fields)))
         except _DAMAGE as error:
             raise file.error("the archive is damaged or cut short", _AGAIN) from error
         file.check_size(max((member.file_size for member in members), default=0), limits.DOCUMENT_BYTES)
         file.check_size(sum(member.file_size for member in members), limits.FILE_BYTES)
-        self._unread = {member.filename: member for member in members}
-        self.names = list(self._unread)
+        # Names that were made among the members would keep all of their memory from being given back.
+        names = "\0".join(member.filename for member in members)
+        del members
+        self._places = {name: place for place, name in enumerate(names.split("\0")) if name}
+        self.names = list(self._places)
 
     def document(self, name: str) -> Any:
-        """Each member can be read once. Of two with one name, the later counts."""
+        """Of two members with one name, the later counts."""
         try:
-            return loads(self._unpack(self._unread.pop(name)))
+            return loads(self._unpack(_Member(*self._members[self._places[name]].tolist())))
         except _DAMAGE as error:
             raise self._file.error(f"the archive's member {clip(ascii(name))} is damaged", _AGAIN) from error
 
-    def _unpack(self, member: zipfile.ZipInfo) -> bytes:
+    def _unpack(self, member: _Member) -> bytes:
         """Never more than the size that the member states, which has been checked."""
         self._stream.seek(member.header_offset)
         self._stream.seek(sum(_LOCAL_HEADER.unpack(self._stream.read(_LOCAL_HEADER.size))), io.SEEK_CUR)

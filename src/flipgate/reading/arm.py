@@ -75,17 +75,20 @@ def to_arm(loaded: Loaded, sets: Sets, roles: Roles) -> Arm:
     rows, columns = layout.rows, layout.rows.columns
     order = _in_order(layout.case, layout.run, len(layout.runs))
     case = layout.case[order]
-    first = order[np.flatnonzero(np.diff(case, prepend=-1))]
+    first = order if len(order) == len(layout.names) else order[np.flatnonzero(np.diff(case, prepend=-1))]
 
     def per_case(values: list[Any] | None) -> Any:
         return None if values is None else _first_known(values, first, order, case)
 
     ids, groups, facts = case_ids(files, layout, first), per_case(columns.get("groups")), rows.table.facts
+    fields = _group_fields(groups or []) | {name: per_case(values) for name, values in rows.fields.items()}
     settings = _settings(files)
     prompts = {key: text for file in files for key, text in file.prompts.items()}
     notes = [*(note for file in files for note in file.notes), *loaded.notes]
     if len(models := settings.get("model", [])) > 1 and len(set(groups or ())) < 2:
         notes.append(f"These results mix several models: {some(models)}. To read one, use --select model=NAME.")
+    # With one task, the cases were sorted by their keys.
+    keys = layout.names if "keys" in columns and len(set(groups or ())) < 2 else per_case(columns.get("keys"))
     basis, content = max(file.basis for file in files), layout.content
     arm = Arm(
         source=loaded.name,
@@ -95,12 +98,13 @@ def to_arm(loaded: Loaded, sets: Sets, roles: Roles) -> Arm:
         run=layout.run[order],
         metrics=take_scores(rows.metrics, order),
         runs=layout.runs,
-        fields={name: per_case(values) for name, values in sorted(rows.fields.items())},
+        fields=dict(sorted(fields.items())),
         selectors=Selectors(facts.selector, per_case(columns["selectors"]), groups) if "selectors" in columns else None,
         inputs=per_case(columns.get("inputs")),
         expected=per_case(columns.get("expected")),
         **{name: take(columns[name], order) for name in _PER_ATTEMPT if name in columns},
-        marks=_marks(columns, order),
+        marks=_marks(columns, len(order)),
+        mark_rows=order,
         numbers=take_scores(rows.numbers, order),
         setup={name: settings.pop(name) for name in sorted(names.SETUP) if name in settings},
         commits=settings.pop("commit", []),
@@ -116,7 +120,7 @@ def to_arm(loaded: Loaded, sets: Sets, roles: Roles) -> Arm:
         roles=roles,
         basis=basis,
         groups=groups,
-        own_names=(ids, per_case(columns.get("keys")), content),
+        own_names=(ids, keys, content),
     )
     return arm.renamed(arm.varying())
 
@@ -140,6 +144,13 @@ def _first_known(values: list[Any], first: Ints, order: Ints, case: Ints) -> lis
     return picked
 
 
+def _group_fields(groups: list[Group]) -> dict[str, list[Any]]:
+    """The task, the provider and the prompt, to slice by."""
+    by_group = {group: dict(group) for group in set(groups)}
+    names = {name for own in by_group.values() for name in own}
+    return {name: [by_group[group].get(name) for group in groups] for name in names}
+
+
 def _settings(files: Sequence[Attempts]) -> dict[str, list[str]]:
     found: dict[str, set[str]] = defaultdict(set)
     for file in files:
@@ -148,9 +159,9 @@ def _settings(files: Sequence[Attempts]) -> dict[str, list[str]]:
     return {name: sorted(values) for name, values in sorted(found.items())}
 
 
-def _marks(columns: dict[str, Any], order: Ints) -> Marks | None:
-    known = {name.removeprefix("marks."): own[order] for name, own in columns.items() if name.startswith("marks.")}
-    zeros = {name: np.zeros(len(order), empty.dtype) for name, empty in vars(mark([], [], [])).items()}
+def _marks(columns: dict[str, Any], attempts: int) -> Marks | None:
+    known = {name.removeprefix("marks."): own for name, own in columns.items() if name.startswith("marks.")}
+    zeros = {name: np.zeros(attempts, empty.dtype) for name, empty in vars(mark([], [], [])).items()}
     return Marks(**zeros | known) if known or "answer" in columns else None
 
 

@@ -213,8 +213,8 @@ def _add_names(attempts: Attempts, by_role: dict[str, list[Column]], roles: Role
     id_key, reason = find_id(table, roles.id)
     stated = {column.stated: column.cells for column in table.columns.values() if column.stated and column.cells}
     for part, name in (("group", "groups"), ("suite", "suites"), ("selector", "selectors")):
-        if part in stated:
-            columns[name] = mapped(stated[part], lambda cell: cell or ()) if part == "group" else stated[part]
+        if cells := stated.get(part):
+            columns[name] = mapped(cells, lambda cell: cell or ()) if part == "group" and not all(cells) else cells
     if table.facts.selector:
         columns.setdefault("selectors", [None] * table.rows)
     for column in by_role["run"]:
@@ -257,7 +257,7 @@ def _required(table: Table, column: Column, what: str) -> list[str]:
     if not all(own) or (dict in column.kinds):
         row = next((row for row, name in enumerate(own) if not name or name == TEXT), 0)
         raise table.error_at(row, f"the row has no {column.name}", f"Give every row its {what}, as text or a number.")
-    return own
+    return column.cells if column.cells == own else own
 
 
 def _metric_digests(table: Table, metric: list[Column]) -> Hashes:
@@ -287,8 +287,6 @@ def _tell_namesakes_apart(attempts: Attempts, content: Hashes, positional: Bools
 
 def _add_fields(attempts: Attempts, meanings: dict[str, Meaning]) -> None:
     table = attempts.table
-    for dimension in dict.fromkeys(name for group in set(attempts.columns.get("groups", ())) for name, _ in group):
-        attempts.fields[dimension] = mapped(attempts.columns["groups"], lambda own, d=dimension: dict(own).get(d))  # type: ignore[misc]
     chosen = {}
     for key, meaning in meanings.items():
         column = table.columns[key]

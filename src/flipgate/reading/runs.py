@@ -210,7 +210,8 @@ def case_ids(files: Sequence[Attempts], layout: Layout, first: Ints) -> list[str
     if "keys" not in rows.columns:
         return take(rows.ids, first) if "groups" in rows.columns else layout.names
     ids: list[str] = take(rows.ids, first)
-    if len(set(ids)) == len(ids):
+    # A set of a million ids would take 50 MB.
+    if first_repeat(np.fromiter(map(hash, ids), np.intp, len(ids))) is None:
         return ids
     scopes = take(rows.columns["groups"], first) if "groups" in rows.columns else [()] * len(ids)
     paths = take([name for file in files for name in [Path(file.table.path).name] * len(file.ids)], first)

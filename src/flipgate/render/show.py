@@ -100,7 +100,7 @@ def _metric(results: Results, name: str, scores: Scores, policy: Policy) -> Show
     settings = policy.for_metric(name)
     direction = settings.direction or scores.direction
     scored = ~np.isnan(scores.values)
-    case, values = results.case[scored], scores.values[scored]
+    case, values = (each if scored.all() else each[scored] for each in (results.case, scores.values))
     attempts = np.bincount(case)
 
     def mean(of: Floats) -> float | None:

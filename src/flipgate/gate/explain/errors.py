@@ -19,7 +19,8 @@ def shared_error(comparison: Comparison, metric: str) -> Found | None:
         return None
     attempts = np.flatnonzero(scores.applies & np.isnan(scores.values) & (origin[candidate.case] != ABSENT))
     by_error: dict[int, list[int]] = defaultdict(list)
-    for attempt, error in zip(attempts.tolist(), candidate.marks.error[attempts].tolist(), strict=True):
+    errors = candidate.marks.error[candidate.rows_in_marks(attempts)]
+    for attempt, error in zip(attempts.tolist(), errors.tolist(), strict=True):
         if error:
             by_error[error].append(attempt)
     commonest = max(by_error.values(), key=len, default=[])

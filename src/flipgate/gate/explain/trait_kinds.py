@@ -44,7 +44,8 @@ class Picked:
         return np.zeros(len(self.attempts), dtype) if values is None else values[self.attempts]
 
     def mark(self, name: str, dtype: type | str) -> NDArray[Any]:
-        return self.column(getattr(self.results.marks, name, None), dtype)
+        marks, rows = self.results.marks, self.results.rows_in_marks(self.attempts)
+        return np.zeros(len(rows), dtype) if marks is None else np.asarray(getattr(marks, name)[rows])
 
     @cached_property
     def answer(self) -> NDArray[np.uint64]:

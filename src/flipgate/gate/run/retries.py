@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,7 @@ def _filled(first: Results, retry: Results | None) -> Results:
     changes = {name: _put(getattr(first, name), rows, getattr(retry, name), stand_ins[rows]) for name in _PER_ATTEMPT}
     if first.error is not None and retry.error is None:
         changes["error"] = first.error & (stand_ins == ABSENT)
-    return replace(first, metrics=metrics, marks=_marks(first.marks, rows, retry.marks, stand_ins[rows]), **changes)
+    return replace(first, metrics=metrics, marks=_marks(first, rows, retry, stand_ins[rows]), **changes)
 
 
 def _match_rows(first: Results, unscored: Bools, retried_case: Ints) -> tuple[Ints, Ints]:
@@ -76,11 +76,13 @@ def _match_rows(first: Results, unscored: Bools, retried_case: Ints) -> tuple[In
     return rows, fresh_rows
 
 
-def _marks(first: Marks | None, rows: Ints, retry: Marks | None, fresh_rows: Ints) -> Marks | None:
-    if first is None or retry is None:
-        return first
-    names = (field.name for field in fields(Marks))
-    return Marks(*(_put(getattr(first, name), rows, getattr(retry, name), fresh_rows) for name in names))
+def _marks(first: Results, rows: Ints, retry: Results, fresh_rows: Ints) -> Marks | None:
+    if first.marks is None or retry.marks is None:
+        return first.marks
+    rows, fresh_rows = first.rows_in_marks(rows), retry.rows_in_marks(fresh_rows)
+    columns = zip(vars(first.marks).values(), vars(retry.marks).values(), strict=True)
+    # A column of text is only as wide as its longest value.
+    return Marks(*(_put(own.astype(max(own.dtype, new.dtype)), rows, new, fresh_rows) for own, new in columns))
 
 
 def _put(column: Any, rows: Ints, fresh: Any, fresh_rows: Ints) -> Any:
