@@ -84,13 +84,14 @@ class _Look:
     def drops(self) -> Floats:
         return self.passes[0] / np.maximum(self.attempts[0], 1) - self.passes[1] / np.maximum(self.attempts[1], 1)
 
-    def rough_p(self, weights: Floats | float) -> Floats:
-        """As `stats.rounds.rough_p`, with each kind taken as one large case."""
+    def rough_p(self, weights: Floats | float, *, as_exact: bool = False) -> Floats:
+        """As `stats.rounds.rough_p`, with each kind taken as one large case. The exact test asks half a step more."""
         before, after = (np.maximum(attempts, 1) for attempts in self.attempts)
         made, passes = self.cases * (before + after), (self.passes[0] + self.passes[1]).astype(float)
         variances = passes * (made - passes) / np.maximum(made - 1, 1) / (before * after)
         spread = np.sqrt((weights**2 * variances).sum(axis=1) + 1e-12)
-        return np.asarray(special.ndtr(-(weights * self.drops).sum(axis=1) / spread))
+        half_step = as_exact * np.max(weights) / after[:, 0] / 2
+        return np.asarray(special.ndtr((half_step - (weights * self.drops).sum(axis=1)) / spread))
 
 
 class _Trials:
@@ -143,7 +144,7 @@ class _Trials:
             going &= attempts > 0
             look = look.plus(self._fresh(cases, attempts))
             p_values, drop = look.rough_p(self.weights), look.drops.sum(axis=1)
-            real = going & (p_values <= model.alpha * stage.share)
+            real = going & (look.rough_p(self.weights, as_exact=True) <= model.alpha * stage.share)
             small |= real & (drop < self.least)
             confirmed |= real & ~small & (self._lopsided(look) | (drop >= limits.too_many_to_trade(model.cases)))
             going &= ~confirmed & ~small & (p_values < stage.hopeless_at)
