@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.calibration import real, simulated, traits
+from benchmarks.calibration import history, real, simulated, traits
 from benchmarks.calibration.simulated import World
 from benchmarks.calibration.tally import Row, Table, Target
 
@@ -18,6 +18,12 @@ CRUX_BANDS = {"1–2": (0.01, 0.02), "2–5": (0.02, 0.05), "5–10": (0.05, 0.1
 
 _GATES = {"threshold": "Threshold", "compare": "`compare`", "recheck": "Recheck", "run": "`run`", "target": "Target"}
 _COLUMNS = _GATES | {"run, extra calls": "Extra"}
+_ERROR_COLUMNS = {
+    "compare, any block": "`compare` blocks",
+    "compare, warned": "Warns",
+    "run, any block": "`run` blocks",
+    "run, warned": "Warns",
+}
 
 _INDEPENDENT = (
     Target("Unchanged, independent: `run` blocks ≤0.5%", "run", most=0.005),
@@ -27,10 +33,7 @@ _INDEPENDENT = (
     Target("`run` warns ≤7%", "run, warned", most=0.07),
 )
 _ERRORS = [
-    Target(
-        "2% or 5% of calls err, 1, 3 or 5 runs against 1: ≤2% blocked for any cause", f"{gate}, any block", most=0.02
-    )
-    for gate in ("compare", "run")
+    Target("With errors: ≤2% blocked for any cause", f"{gate}, any block", most=0.02) for gate in ("compare", "run")
 ]
 _CRUX_CALLS = (
     Target("Unchanged CRUXEval: ≤6.5% extra calls by `run`", "run, extra calls", most=0.065),
@@ -95,7 +98,8 @@ _ALSO_IN_ROUNDS = (
 def tables(real_runs: Path) -> list[Table]:
     return [
         Table("unchanged", _COLUMNS, [*_real_unchanged(real_runs), *_unchanged()]),
-        Table("more unchanged", {}, [*_more_unchanged(), *_errors()]),
+        Table("more unchanged", {}, _more_unchanged()),
+        Table("errors", _ERROR_COLUMNS, _errors()),
         Table("worse", _COLUMNS, [*_real_worse(real_runs), *_worse()]),
         Table("more worse", {}, _more_worse()),
         Table("curve", {}, [_row(f"{drop * 100:g} points", World(drop=drop), 300) for drop in CURVE]),
@@ -103,6 +107,7 @@ def tables(real_runs: Path) -> list[Table]:
         Table(
             "interval", {}, [Row(name, simulated.covered, [each], 1000, [_COVERED]) for name, each in INTERVAL.items()]
         ),
+        *history.tables(),
         *traits.TABLES,
     ]
 
@@ -155,7 +160,6 @@ def _more_unchanged() -> list[Row]:
         "5,000 cases, churn 30%": World(cases=5000, churn=0.3),
         "two-run floor": World(floor_runs=2),
         "continuous scores, 200 cases": World(cases=200, scores="continuous"),
-        "scores from 1 to 5, 200 cases": World(cases=200, scores="five levels"),
         "5 runs against 1": World(repeats=(5, 1)),
         "1 run against 3": World(repeats=(1, 3)),
         "3 runs each, `claim: traffic`": World(repeats=(3, 3), claim="traffic"),
@@ -169,6 +173,7 @@ def _more_unchanged() -> list[Row]:
         "drift, five-run floor": _DRIFTING,
     }
     return [
+        _row("scores from 1 to 5, 200 cases", World(cases=200, scores="five levels"), 4000, _INDEPENDENT),
         *(_row(name, world, 1000, _INDEPENDENT) for name, world in independent.items()),
         *(_row(name, world, 500) for name, world in dependent.items()),
     ]
@@ -176,7 +181,7 @@ def _more_unchanged() -> list[Row]:
 
 def _errors() -> list[Row]:
     return [
-        _row(f"{errors:.0%} err, {runs} against 1", World(errors=errors, repeats=(runs, 1)), 500, _ERRORS)
+        _row(f"{errors:.0%} err, {runs}:1 runs", World(errors=errors, repeats=(runs, 1)), 500, _ERRORS)
         for errors in (0.02, 0.05)
         for runs in (1, 3, 5)
     ]
@@ -186,7 +191,7 @@ def _real_worse(folder: Path) -> list[Row]:
     pairs = {band: real.apart(folder / "cruxeval-output", *ends) for band, ends in CRUX_BANDS.items()}
     return [
         Row("CRUXEval, 1–2 points", real.gates, pairs["1–2"], 25),
-        Row("CRUXEval, 2–5 points", real.gates, pairs["2–5"], 60, [*_at_least(0.9), _CRUX_RECHECK]),
+        Row("CRUXEval, 2–5 points", real.gates, pairs["2–5"], 120, [*_at_least(0.9), _CRUX_RECHECK]),
         Row("The same, no floor", real.gates_with_no_floor, pairs["2–5"], 40, _at_least(0.87)),
         Row("CRUXEval, 5–10 points", real.gates, pairs["5–10"], 8),
     ]
