@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+import flipgate
 from flipgate import api
 from flipgate.context import Context
-from tests.evals import arm, compare, flipped, found, levels, name, repeated, steady
+from tests.evals import arm, compare, flipped, floor_of, found, levels, name, repeated, rerun, steady
 
 
 @pytest.mark.parametrize("shared", [0, 1])
@@ -92,3 +93,43 @@ def test_an_ungated_metric_can_move_by_size_though_as_many_cases_went_each_way()
 
 def test_an_ungated_metrics_mean_is_over_the_cases_that_both_arms_score():
     assert ungated([[4, 2]] * 20 + [[9, 9]], [[1, None]] * 20 + [[None, None]]) == "3 to 1."
+
+
+@pytest.mark.parametrize(
+    ("floor", "direction", "words"),
+    [
+        (False, "higher", "a drop of 6.0 points (p = 9.3e-10)."),
+        (False, "lower", "a rise of 6.0 points (p = 9.3e-10)."),
+        (floor_of(steady(), rerun()), "higher", "(p = 9.3e-10), beyond the noise limit of 2.0 points."),
+    ],
+)
+def test_a_regression_gives_its_size_and_the_limit(floor, direction, words):
+    """2⁻³⁰ is 9.3e-10, and 3√11 cases are 2.0 points."""
+    arms = [steady(), flipped(steady(), 30)][:: 1 if direction == "higher" else -1]
+    report = compare(*arms, floor=floor, config={"metrics": {"score": {"direction": direction}}})
+    assert found(report, "regression").message.endswith(words)
+
+
+def test_a_slices_regression_says_where_it_is():
+    before, after = (
+        arm(each, fields={"topic": ["a"] * 20 + ["b"] * 480}) for each in (steady(), flipped(steady(), 12, 12))
+    )
+    finding = found(compare(before, after, config={"slice_by": "topic"}), "slice-regression")
+    assert (finding.slice_field, finding.message.startswith("On score, where topic is a, 12 cases")) == ("topic", True)
+
+
+@pytest.mark.parametrize(("better", "advised"), [(2, True), (3, False)])
+def test_a_recheck_is_advised_until_over_a_third_of_the_cases_moved(better, advised):
+    assert compare(steady(30, 20), flipped(steady(30, 20), 8, better)).recheck.advised == advised
+
+
+def test_noisier_counts_the_cases_that_vary():
+    after = np.column_stack([steady(), flipped(steady(), 40), steady()])
+    assert "differ on 40 cases" in found(compare(steady(), after, floor=floor_of(steady(), rerun())), "noisier").message
+
+
+def test_a_case_that_lost_one_of_its_metrics_is_told_from_one_that_went():
+    before = [{"id": case, "scores": {"a": 1, "b": 1}} for case in range(50)]
+    for after, partly in (before[1:], False), ([{"id": 0, "scores": {"a": 1}}, *before[1:]], True):
+        message = found(flipgate.compare(before, after, config={}, floor=False), "cases-removed").message
+        assert ("one of their gated metrics" in message) == partly

@@ -118,6 +118,8 @@ def test_a_first_look_that_would_have_blocked_is_never_a_clean_pass():
 def test_only_cases_that_stayed_worse_are_blamed():
     report = run(steady(), Scripted(flipped(steady(), 20), flipped(steady(), 12)))
     assert found(report, "regression").ids == [name(case) for case in range(12)]
+    assert "at 20 cases, the candidate was worse on 12 and better on 0" in found(report, "regression").message
+    assert found(report, "regression").message.endswith("lower the mean by 2.4 points.")
     assert [tally.outcome for tally in report.rounds.tallies] == ["confirmed"] * 12 + ["cleared"] * 8
 
 
@@ -239,6 +241,19 @@ def test_a_drop_that_the_base_shares_is_not_blamed_on_the_change(floor):
     report = run(now, now, baseline_results=arm(steady()), floor=floor)
     assert alarms(report) == {"baseline-moved": "warn"}
     assert [step for step, _, _ in steps(report)] == ["confirm"]
+
+
+def test_a_moved_base_is_named_once_with_the_cases_that_it_lost():
+    topics = ["a"] * 50 + ["b"] * 450
+    before, after = Scripted(flipped(steady(), 25), topic=topics), Scripted(flipped(steady(), 25, 2), topic=topics)
+    report = run(before, after, baseline_results=arm(steady(), fields={"topic": topics}), config={"slice_by": "topic"})
+    finding = found(report, "baseline-moved")
+    assert (alarms(report), finding.slice, finding.ids) == ({"baseline-moved": "warn"}, None, [*map(name, range(25))])
+
+
+@pytest.mark.parametrize(("floor", "doubted"), [(False, True), (STEADY_FLOOR, False)])
+def test_attempts_that_all_repeat_themselves_get_a_note_unless_the_cases_are_known_to_be_steady(floor, doubted):
+    assert ("run-note" in levels(run(steady(), flipped(steady(), 12), floor=floor))) == doubted
 
 
 def test_a_real_drop_blocks_though_the_provider_fell_too():
