@@ -19,7 +19,6 @@ from flipgate.fresh import Request, Round, Rounds
 from flipgate.gate import rule
 from flipgate.gate.measurement import Measurement, measure
 from flipgate.gate.rounds import replay
-from flipgate.gate.run.retries import with_retries
 from flipgate.history import History
 from flipgate.report import Finding
 from flipgate.results import Floats, Ints, Scores
@@ -108,10 +107,9 @@ def regressed(findings: Sequence[Finding]) -> bool:
 
 
 def measure_trial(trial: Trial, rounds: Rounds | None = None) -> Measurement:
-    first_tries, today = trial.arms, datetime.datetime.now(datetime.UTC).date()
-    arms = with_retries(*first_tries, rounds or Rounds())
+    today = datetime.datetime.now(datetime.UTC).date()
     return measure(
-        *arms, policy=trial.policy, today=today, floor=trial.floor, history=trial.history, first_tries=first_tries
+        *trial.arms, policy=trial.policy, today=today, floor=trial.floor, history=trial.history, rounds=rounds
     )
 
 

@@ -19,7 +19,6 @@ from flipgate.gate.measurement import Measurement, measure
 from flipgate.gate.recheck import measure_recheck, require_separate_arms
 from flipgate.gate.rounds import replay
 from flipgate.gate.run import summary as run_summary
-from flipgate.gate.run.retries import with_retries
 from flipgate.history import History
 from flipgate.policy import Policy
 from flipgate.report import Cases, Finding, Recheck, Rechecked, Report, Verdict
@@ -55,15 +54,8 @@ def judge(
     today = context.now.date()
     # On main the history ends with the candidate's own run, which is no part of its floor.
     earlier = replace(history, runs=history.runs[:-1]) if history and context.on_main else history
-    arms = with_retries(baseline, candidate, rounds) if rounds else (baseline, candidate)
     measured = measure(
-        *arms,
-        policy=policy,
-        today=today,
-        floor=floor,
-        history=earlier,
-        metrics=metrics,
-        first_tries=(baseline, candidate),
+        baseline, candidate, policy=policy, today=today, floor=floor, history=earlier, metrics=metrics, rounds=rounds
     )
 
     first = rule.first_look(measured)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flipgate.floor import Floor
+from flipgate.fresh import Rounds
 from flipgate.gate.census import Census, take_census
 from flipgate.gate.comparison import Comparison, line_up
 from flipgate.gate.detectable import detectable_drop
 from flipgate.gate.error_rates import ErrorRates, error_rates
 from flipgate.gate.evidence import Tested, adjust_all, evidence_for, share_alpha, significant
+from flipgate.gate.run.retries import with_retries
 from flipgate.history import History
 from flipgate.policy import Policy
 from flipgate.results import Results
@@ -82,10 +84,11 @@ def measure(
     floor: Floor | None = None,
     history: History | None = None,
     metrics: Sequence[str] = (),
-    first_tries: tuple[Results, Results] | None = None,
+    rounds: Rounds | None = None,
 ) -> Measurement:
-    """`metrics` gates just those named. `first_tries` are the two arms as they were before any retry."""
-    comparison = line_up(baseline, candidate, policy, floor, metrics, today=today, history=history)
-    if first_tries is None or (first_tries[0] is baseline and first_tries[1] is candidate):
+    """`metrics` gates just those named. The retries among the `rounds` stand in for unscored attempts."""
+    before, after = with_retries(baseline, candidate, rounds or Rounds())
+    comparison = line_up(before, after, policy, floor, metrics, today=today, history=history)
+    if before is baseline and after is candidate:
         return Measurement(comparison, comparison)
-    return Measurement(comparison, line_up(*first_tries, policy, None, metrics, today=today))
+    return Measurement(comparison, line_up(baseline, candidate, policy, None, metrics, today=today))

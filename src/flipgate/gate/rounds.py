@@ -21,7 +21,7 @@ from flipgate.gate.measurement import Measurement, measure
 from flipgate.gate.run import limits
 from flipgate.gate.run.limits import Stage
 from flipgate.gate.run.log import RoundLog
-from flipgate.gate.run.retries import RETRIES, retries_in, unscored_ids, with_retries
+from flipgate.gate.run.retries import RETRIES, retries_in, unscored_ids
 from flipgate.gate.run.suspects import FreshScores, Result, Scope, Status, Suspect, cases_that_moved, steady_cases
 from flipgate.history import History
 from flipgate.policy import Policy
@@ -46,15 +46,8 @@ def next_request(
     metrics: Sequence[str] = (),
 ) -> Request | None:
     """The fresh attempts to make next, given the two first looks and the rounds so far."""
-    arms = with_retries(baseline, candidate, rounds)
     measured = measure(
-        *arms,
-        policy=policy,
-        today=today,
-        floor=floor,
-        history=history,
-        metrics=metrics,
-        first_tries=(baseline, candidate),
+        baseline, candidate, policy=policy, today=today, floor=floor, history=history, metrics=metrics, rounds=rounds
     )
     return replay(measured, rule.first_look(measured), rounds).log.wanted
 
