@@ -21,7 +21,7 @@ function drawOpenedCase(row, metric) {
 
 function freshWords(row, metric) {
   const outcomes = { confirmed: "It was worse again.", cleared: "That is not down to this change.", undecided: "That leaves it in doubt." };
-  return `${metric.isPassFail ? "Passes" : "Scores"} when run again: ${row.tally}. ${row.change === "better" ? "" : outcomes[row.change === "cleared" ? "cleared" : row.outcome]}`;
+  return `${metric.isPassFail ? "Attempts that passed" : "Scores"}: ${row.tally}. ${row.change === "better" ? "" : outcomes[row.change === "cleared" ? "cleared" : row.outcome]}`;
 }
 
 function drawQuestion({ input, expected, earlier }) {
