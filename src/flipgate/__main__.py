@@ -18,6 +18,8 @@ def run() -> None:
     try:
         _require_memory()
         with _one_thread():
+            import scipy.special  # noqa: F401
+
             from flipgate.cli import main
     except MemoryError:
         _give_up(OUT_OF_MEMORY)

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import json
 
@@ -20,11 +20,6 @@ from flipgate.policy import Claim
 from flipgate.reading import Source, read_arms, read_fresh, read_results, read_runs
 from flipgate.report import Report, Verdict
 from flipgate.results import Results
-from flipgate.runner.evals import run_commands
-from flipgate.runner.functions import Function, run_functions
-from flipgate.runner.job import Job
-from flipgate.runner.loop import Gathered
-from flipgate.runner.replay import replay
 from flipgate.settings import (
     Config,
     FloorSource,
@@ -37,6 +32,12 @@ from flipgate.settings import (
     load_settings,
     read_options,
 )
+
+# The runner is loaded where it is used, since it takes longer to load than a small comparison takes to judge.
+if TYPE_CHECKING:
+    from flipgate.runner.functions import Function
+    from flipgate.runner.job import Job
+    from flipgate.runner.loop import Gathered
 
 
 def read(
@@ -130,8 +131,8 @@ def compare(
 
 
 def run(
-    baseline: Function,
-    candidate: Function,
+    baseline: "Function",
+    candidate: "Function",
     *,
     baseline_results: Source | Results | None = None,
     max_extra: float | None = None,
@@ -144,13 +145,17 @@ def run(
     Each arm is a function from a list of ids, or None for all the cases, to a row for one attempt at each.
     `baseline_results` stands in for the baseline's first run. `max_extra` caps the extra calls, in whole runs.
     """
+    from flipgate.runner.functions import run_functions
+
     context = options.pop("context", None)
     settings = load_settings(config=config, floor=floor, **options)
     return _judge_run(run_functions(baseline, candidate, baseline_results, settings, max_extra), settings, context)
 
 
-def run_eval(job: Job, *, context: Context | None = None, **options: Any) -> Report:
+def run_eval(job: "Job", *, context: Context | None = None, **options: Any) -> Report:
     """`flipgate run`: the same with commands, on the working tree and a checkout of its base."""
+    from flipgate.runner.evals import run_commands
+
     settings = load_settings(**options)
     return _judge_run(run_commands(job, settings), settings, context)
 
@@ -164,11 +169,13 @@ def compare_run(
     **options: Any,
 ) -> Report:
     """Judge a folder of `flipgate run` again, with no model call. `baseline` and `max_extra` replace its own."""
+    from flipgate.runner.replay import replay
+
     settings = load_settings(**options)
     return _judge_run(replay(folder, settings, baseline, max_extra), settings, context)
 
 
-def _judge_run(run: Gathered, settings: Settings, context: Context | None) -> Report:
+def _judge_run(run: "Gathered", settings: Settings, context: Context | None) -> Report:
     return _judge(run.baseline, run.candidate, settings, context, rounds=run.rounds)
 
 

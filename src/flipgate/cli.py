@@ -1,19 +1,31 @@
 """The command line: options in, exit code out."""
 
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+
 import click
 
-from flipgate.commands.action import action
-from flipgate.commands.compare import compare
-from flipgate.commands.floor import floor
-from flipgate.commands.gitlab import gitlab
-from flipgate.commands.history import history
-from flipgate.commands.init import init
 from flipgate.commands.output import complain
-from flipgate.commands.plan import plan
-from flipgate.commands.run import run
-from flipgate.commands.show import show
 from flipgate.errors import CANNOT_JUDGE, DriftError, explain
 from flipgate.version import __version__
+
+_NAMES = ("run", "compare", "floor", "history", "show", "plan", "init", "gitlab", "action")
+
+
+class _Commands(Mapping[str, click.Command]):
+    """Each is in the file of its name, which is loaded when it is asked for, so that the others cost no time."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        if name not in _NAMES:
+            raise KeyError(name)
+        command: click.Command = getattr(import_module(f"flipgate.commands.{name}"), name)
+        return command
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_NAMES)
+
+    def __len__(self) -> int:
+        return len(_NAMES)
 
 
 class _Gate(click.Group):
@@ -36,7 +48,7 @@ class _Gate(click.Group):
 
 @click.group(
     cls=_Gate,
-    commands=[run, compare, floor, history, show, plan, init, gitlab, action],
+    commands=_Commands(),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="flipgate")

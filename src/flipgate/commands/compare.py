@@ -7,8 +7,7 @@ import click
 
 from flipgate import api
 from flipgate.commands import options
-from flipgate.commands.judging import Judging, judging_options, recheck_options
-from flipgate.commands.run import refuse_reports_in
+from flipgate.commands.judging import Judging, judging_options, recheck_options, refuse_reports_in
 
 
 @click.command()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import click
@@ -15,6 +16,9 @@ from flipgate.render.markdown import render_markdown
 from flipgate.render.terminal import render_terminal
 from flipgate.report import Report
 from flipgate.settings import load_policy
+from flipgate.stored.run_folder import is_part_of
+
+REPORTS = ("json", "markdown", "html")
 
 _OPTIONS = [
     options.config,
@@ -117,3 +121,9 @@ def _html(report: Report) -> str:
     from flipgate.render.html import render_html
 
     return render_html(report)
+
+
+def refuse_reports_in(folder: str | PathLike[str], given: Mapping[str, Any]) -> None:
+    for flag in REPORTS:
+        if given[flag] and is_part_of(given[flag], folder):
+            raise click.UsageError(f"--{flag} {given[flag]} is among the run's results. Give it a file of its own.")

@@ -1,8 +1,6 @@
 """`flipgate run`."""
 
 import sys
-from collections.abc import Mapping
-from os import PathLike
 from typing import Any
 
 import click
@@ -10,15 +8,13 @@ import click
 from flipgate import api
 from flipgate.commands import options
 from flipgate.commands.gitlab import config_from_option, run_on_gitlab
-from flipgate.commands.judging import Judging, judging_options
+from flipgate.commands.judging import REPORTS, Judging, judging_options, refuse_reports_in
 from flipgate.runner.evals import run_once
 from flipgate.runner.harnesses import HARNESSES
 from flipgate.runner.job import Job, from_words
 from flipgate.runner.preview import preview
 from flipgate.settings import load_settings
-from flipgate.stored.run_folder import RUN_FOLDER, is_part_of
-
-_REPORTS = ("json", "markdown", "html")
+from flipgate.stored.run_folder import RUN_FOLDER
 
 harness_option = click.option(
     "--harness", type=click.Choice(list(HARNESSES)), help="The eval's harness. By default it is seen from the command."
@@ -67,7 +63,7 @@ def run(
       flipgate run -- python evals/run.py
       flipgate run --harness promptfoo
     """
-    if no_base and (flag := next(filter(given.get, ("base", "baseline", *_REPORTS)), None)):
+    if no_base and (flag := next(filter(given.get, ("base", "baseline", *REPORTS)), None)):
         raise click.UsageError(f"--no-base judges nothing, so it cannot take --{flag}.")
     if host and (no_base or dry_run or any(given[name] is not None for name in ("base", "max_extra", "timeout"))):
         raise click.UsageError("--host takes none of --base, --no-base, --dry-run, --max-extra and --timeout.")
@@ -91,9 +87,3 @@ def run(
         judging.outputs.tell(f"The results are in {stored.path}. Give that to a later run as its --baseline.\n")
     else:
         sys.exit(judging.finish(api.run_eval(job, **judging.keywords)))
-
-
-def refuse_reports_in(folder: str | PathLike[str], given: Mapping[str, Any]) -> None:
-    for flag in _REPORTS:
-        if given[flag] and is_part_of(given[flag], folder):
-            raise click.UsageError(f"--{flag} {given[flag]} is among the run's results. Give it a file of its own.")

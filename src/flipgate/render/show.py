@@ -100,7 +100,8 @@ def _metric(results: Results, name: str, scores: Scores, policy: Policy) -> Show
     settings = policy.for_metric(name)
     direction = settings.direction or scores.direction
     scored = ~np.isnan(scores.values)
-    case, values = (each if scored.all() else each[scored] for each in (results.case, scores.values))
+    rows = slice(None) if scored.all() else scored
+    case, values = results.case[rows], scores.values[rows]
     attempts = np.bincount(case)
 
     def mean(of: Floats) -> float | None:

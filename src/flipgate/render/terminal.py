@@ -107,7 +107,10 @@ def _pieces(text: Text, style: str = "") -> Line:
 
 def _columns(line: Line) -> int:
     """Chinese, Japanese and Korean letters take two columns, and combining marks none."""
-    letters = (char for text, _ in line for char in text if not unicodedata.combining(char))
+    whole = "".join([text for text, _ in line])
+    if whole.isascii():
+        return len(whole)
+    letters = (char for char in whole if not unicodedata.combining(char))
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in letters)
 
 
