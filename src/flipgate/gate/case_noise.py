@@ -10,7 +10,6 @@ import numpy as np
 from flipgate.floor import Floor
 from flipgate.gate.attempts import cases_with_metric
 from flipgate.gate.floor_scores import by_run, spread_for_limit, to_matrix
-from flipgate.gate.history.renewed_floor import noise_in_history
 from flipgate.gate.pairing import ABSENT, find
 from flipgate.gate.scale import Scale
 from flipgate.gate.setups import differing, floor_setup
@@ -115,7 +114,11 @@ def stored_noise(
 
 
 def history_noise(scale: Scale, baseline: Results, history: History | None) -> CaseNoise | None:
-    measured = noise_in_history(history, baseline, scale) if history else None
+    if not history:
+        return None
+    from flipgate.gate.history.renewed_floor import noise_in_history
+
+    measured = noise_in_history(history, baseline, scale)
     if measured is None:
         return None
     known, cases = measured.attempts >= 2, cases_with_metric(baseline, scale.name)

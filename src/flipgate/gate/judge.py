@@ -1,4 +1,7 @@
-"""Results, floor, policy and context in; the report out. It measures, lets the rule decide, and describes."""
+"""Results, floor, policy and context in; the report out. It measures, lets the rule decide, and describes.
+
+The code for a history and for fresh attempts is loaded where it is used, as it would slow every plain comparison.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,12 +16,8 @@ from flipgate.gate import describe, rule
 from flipgate.gate.checks import creep, missing
 from flipgate.gate.checks.rechecks import ignored, unusable
 from flipgate.gate.explain import explain
-from flipgate.gate.history.course import trend_of
-from flipgate.gate.history.strips import with_strips
 from flipgate.gate.measurement import Measurement, measure
 from flipgate.gate.recheck import measure_recheck, require_separate_arms
-from flipgate.gate.rounds import replay
-from flipgate.gate.run import summary as run_summary
 from flipgate.history import History
 from flipgate.policy import Policy
 from flipgate.report import Cases, Finding, Recheck, Rechecked, Report, Verdict
@@ -73,8 +72,11 @@ def judge(
         baseline=describe.arm(baseline),
         candidate=describe.arm(candidate),
         floor=describe.stored_floor(floor, today) if floor else None,
-        trend=with_strips(trend, history, measured.comparison, described) if trend and history else None,
     )
+    if trend and history:
+        from flipgate.gate.history.strips import with_strips
+
+        report = structs.replace(report, trend=with_strips(trend, history, measured.comparison, described))
     return explain(report, measured.comparison, [each.evidence for each in measured.tested], text=answers)
 
 
@@ -100,13 +102,20 @@ def _main(
     history: History | None, policy: Policy, metrics: Sequence[str], context: Context
 ) -> tuple[Trend | None, list[Finding]]:
     """Main's trend, and any creep in it."""
-    trend = trend_of(history, policy, metrics, with_slices=context.on_main) if history else None
+    if not history:
+        return None, []
+    from flipgate.gate.history.course import trend_of
+
+    trend = trend_of(history, policy, metrics, with_slices=context.on_main)
     return trend, rule.at_levels(creep.find(trend, on_main=context.on_main), policy) if trend else []
 
 
 def _from_rounds(measured: Measurement, first: Sequence[Finding], rounds: Rounds) -> _FreshAttempts:
+    from flipgate.gate.rounds import replay
+    from flipgate.gate.run.summary import second_look, summary_of_rounds
+
     replayed = replay(measured, first, rounds)
-    return _FreshAttempts(run_summary.second_look(measured, replayed), run_summary.summary_of_rounds(replayed))
+    return _FreshAttempts(second_look(measured, replayed), summary_of_rounds(replayed))
 
 
 def _from_recheck(
@@ -116,6 +125,8 @@ def _from_recheck(
     advice = describe.recheck(measured.comparison, suspects)
     if fresh is None:
         return _FreshAttempts(rule.SecondLook(), recheck=advice)
+    from flipgate.gate.run.summary import summary_of_recheck
+
     require_separate_arms(*fresh)
     if not suspects:
         return _FreshAttempts(rule.SecondLook([ignored(blocked=rule.blocks(first))]))
@@ -124,7 +135,7 @@ def _from_recheck(
         return _FreshAttempts(rule.SecondLook(problems), recheck=advice)
     return _FreshAttempts(
         rule.after_recheck(first, retests),
-        run_summary.summary_of_recheck(retests.metrics, *fresh),
+        summary_of_recheck(retests.metrics, *fresh),
         structs.replace(advice, applied=True),
         {each.first.metric.name: describe.retest(each, rule.recheck_outcome(each)) for each in retests.metrics},
     )
