@@ -76,13 +76,20 @@ def test_the_detectable_drop_is_blocked_about_four_times_in_five():
     assert 0.75 <= run(Row("detectable", simulated.at_detectable, worlds, 250))["compare"].value <= 0.85
 
 
+def _gates_with_no_drift(world, rng):
+    """One floor in twenty shows drift by chance. A plan made from such a floor would say so, and this one does not."""
+    drawn = simulated.Eval(world, rng)
+    floor = next(floor for floor in iter(drawn.floor, None) if floor.metrics["m0"].drift == 1)
+    return gates.put_to_gates(drawn.trial(floor, world.drop))
+
+
 @pytest.mark.parametrize("gate", ["recheck", "run"])
 def test_the_plan_foretells_what_fresh_attempts_catch_and_cost(gate):
     world = World(cases=300)
     suite = replace(assumed_suite(world.cases, world.rate, world.churn, Policy()), floor_runs=world.floor_runs)
     plan = make_plan(suite, Policy(), effect=None, threshold=None, cost_per_call=None)
     planned = plan.run if gate == "run" else plan.options[-1]
-    worse = run(Row("worse", simulated.gates, [World(cases=300, drop=planned.detectable)], 1000))
+    worse = run(Row("worse", _gates_with_no_drift, [World(cases=300, drop=planned.detectable)], 1000))
     assert worse[gate].value == pytest.approx(0.8, abs=0.06)
     extra = run(Row("same", simulated.gates, [world], 400))[f"{gate}, extra calls"]
     assert extra.low <= planned.calls / 600 - 1 <= extra.high

@@ -159,6 +159,8 @@ def test_an_override_turns_a_block_into_a_warn_and_keeps_the_findings():
     context = Context(override=Override(label="flipgate-override", actor="maintainer", at=NOW, sha="a" * 40))
     report = compare(steady(), flipped(steady(), 62), context=context)
     assert (report.verdict, levels(report)) == ("warn", {"regression": "warn", "overridden": "warn"})
+    assert [(each.code, each.lifted) for each in report.findings[:2]] == [("regression", True), ("overridden", False)]
+    assert report.findings[-1].level == "note"
     assert levels(compare(steady(), steady(), context=context)) == {}
 
 
@@ -223,3 +225,39 @@ def test_the_tests_of_behaviour_share_their_alpha(metrics, warns):
         flipgate.measure_floor(arm(dict.fromkeys(scores, repeated(steady(), 2))), config={}) if metrics > 1 else False
     )
     assert ("truncation" in levels(compare(scores, arm(scores, truncated=np.arange(500) < 7), floor=floor))) == warns
+
+
+def test_a_second_metric_is_judged_after_a_slice_of_one_that_regressed():
+    fields = {"topic": ["a"] * 20 + ["b"] * 480}
+    before = arm({"a": steady(), "b": steady()}, fields=fields)
+    after = arm({"a": [*steady()[:20], *flipped(steady()[20:], 60)], "b": flipped(steady(), 12, 12)}, fields=fields)
+    report = compare(before, after, config={"slice_by": "topic"})
+    assert ("slice-regression", "b", "a") in {(each.code, each.metric, each.slice) for each in report.findings}
+    both = compare(arm({"a": steady(), "b": steady()}), arm({"a": flipped(steady(), 60), "b": flipped(steady(), 30)}))
+    assert [each.metric for each in both.findings if each.code == "regression"] == ["a", "b"]
+
+
+@pytest.mark.parametrize(("worse", "found"), [(0, {"blocked-earlier": "warn"}), (30, {"regression": "block"})])
+def test_a_pass_after_a_block_of_the_same_commits_warns(worse, found):
+    assert levels(compare(steady(), flipped(steady(), worse), context=Context(blocked_earlier=True))) == found
+
+
+def test_a_refused_override_is_named_only_beside_a_block():
+    context = Context(override_refusal="The label is older than the push.")
+    assert levels(compare(steady(), flipped(steady(), 30), context=context))["override-refused"] == "warn"
+    assert levels(compare(steady(), steady(), context=context)) == {}
+
+
+def test_too_few_scores_names_the_cases_without_one():
+    (finding, *_) = compare(steady(), [*steady()[:440], *[None] * 60]).findings
+    assert finding.ids == [name(case) for case in range(440, 500)]
+    assert "440 of the baseline's 500 cases on score, and must score 90%" in finding.message
+
+
+def test_scores_that_are_all_1_are_not_taken_for_fractions():
+    assert "incomplete" not in levels(compare([1] * 50, [20] * 50))
+
+
+def test_the_baselines_repeats_are_a_floor():
+    report = compare(np.column_stack([steady(), rerun()]), steady())
+    assert "floor-missing" not in {finding.code for finding in report.findings}
