@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -37,8 +38,10 @@ def words(text):
 
 @pytest.fixture
 def example(cli):
-    cli("floor", EXAMPLES / "baseline.jsonl", EXAMPLES / "baseline-rerun.jsonl")
-    return lambda name: cli("compare", EXAMPLES / "baseline.jsonl", EXAMPLES / f"{name}.jsonl").stdout
+    # A report names its files, so their paths must not depend on where the project is checked out.
+    shutil.copytree(EXAMPLES, "results")
+    cli("floor", "results/baseline.jsonl", "results/baseline-rerun.jsonl")
+    return lambda name: cli("compare", "results/baseline.jsonl", f"results/{name}.jsonl").stdout
 
 
 def test_the_example_in_the_manual_is_what_the_command_prints(example):
