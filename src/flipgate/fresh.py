@@ -1,7 +1,6 @@
 """The rounds of `flipgate run`: what the gate asks for, what came back, and what a report says of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -27,8 +26,7 @@ class Request(Struct, frozen=True, kw_only=True):
     """At each case, on each arm."""
 
 
-@dataclass(frozen=True)
-class Round:
+class Round(Struct, frozen=True):
     """A request, and all that each arm gave for it: a run for each attempt, or None if it gave nothing."""
 
     request: Request
@@ -36,8 +34,7 @@ class Round:
     candidate: Results | None
 
 
-@dataclass(frozen=True)
-class Rounds:
+class Rounds(Struct, frozen=True):
     """Everything that followed the first look."""
 
     made: Sequence[Round] = ()

@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -27,8 +26,7 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Its latest tags, for each field of `slice_by`."""
 
 
-@dataclass(frozen=True)
-class RunScores:
+class RunScores(Struct, frozen=True):
     """One metric in one run."""
 
     values: Floats
@@ -37,8 +35,7 @@ class RunScores:
     role: Role = "score"
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     """The eval of one commit on main."""
 
     commit: str
@@ -50,21 +47,20 @@ class Run:
     """Indexes into `History.cases`, rising."""
     metrics: Mapping[str, RunScores]
     """The headline metric comes first."""
-    setup: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    setup: Mapping[str, Sequence[str]] = {}
     cached: bool = False
     """Most attempts were replayed from a cache, so the run says nothing about noise."""
     broken: str | None = None
     """A sentence on why the run counts toward neither the floor nor the trend."""
 
 
-@dataclass(frozen=True)
-class History:
+class History(Struct, frozen=True):
     """Main's runs of one suite. `History()` is the empty one."""
 
     runs: Sequence[Run] = ()
     """Oldest first, and one for each commit."""
     cases: Sequence[Case] = ()
-    thinned: Mapping[str, datetime.datetime] = field(default_factory=dict)
+    thinned: Mapping[str, datetime.datetime] = {}
     """The date of each commit whose run is too old to keep, so that `creep_since` can still name it."""
 
     @property

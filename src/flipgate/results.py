@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -47,8 +48,7 @@ class Scores:
     """`name` is for plain names, such as accuracy. The config, where it gives a direction, beats all three."""
 
 
-@dataclass(frozen=True)
-class FieldUse:
+class FieldUse(Struct, frozen=True):
     """How one field of the files was read."""
 
     name: str
@@ -56,8 +56,7 @@ class FieldUse:
     reason: Reason
 
 
-@dataclass(frozen=True)
-class Marks:
+class Marks(Struct, frozen=True):
     """Facts of a fixed size about each attempt's text, kept even when the text is not. Zero means unknown or none."""
 
     length: NDArray[np.uint32]

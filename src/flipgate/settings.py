@@ -1,11 +1,11 @@
 """Finding the config, the floor and the history that apply, and laying a caller's options over them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from flipgate.errors import ConfigError
@@ -27,8 +27,7 @@ Names = str | Sequence[str]
 Selection = Mapping[str, str | int | float | bool] | None
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     """All that a comparison needs, beside the results."""
 
     policy: Policy

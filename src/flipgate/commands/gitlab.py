@@ -7,10 +7,10 @@ import contextlib
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec.structs import replace
 
 from flipgate.commands import options
 from flipgate.commands.judging import Judging, judging_options, recheck_options

@@ -2,10 +2,11 @@
 
 import datetime
 import math
-from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.floor import Floor
 from flipgate.gate.attempts import cases_with_metric
@@ -29,8 +30,7 @@ LEAST_KNOWN = 0.5
 Source = Literal["stored", "history", "baseline-repeats"]
 
 
-@dataclass(frozen=True)
-class CaseNoise:
+class CaseNoise(Struct, frozen=True):
     """How each baseline case varies between identical runs. One that was not seen twice takes the others' mean."""
 
     source: Source
@@ -60,8 +60,7 @@ class CaseNoise:
         return Noise(source=self.source, churn=churn, drift=self.drift, sigma=sigma, limit=SIGMAS * sigma)
 
 
-@dataclass(frozen=True)
-class StoredNoise:
+class StoredNoise(Struct, frozen=True):
     """What the floor file has on a metric, and how well that fits the baseline."""
 
     noise: CaseNoise

@@ -1,8 +1,7 @@
 """What became of each case, over the gated metrics together."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from flipgate.gate.attempts import crashed
 from flipgate.gate.comparison import Comparison
@@ -11,8 +10,7 @@ from flipgate.report import Cases
 from flipgate.results import Bools, Results
 
 
-@dataclass(frozen=True)
-class Census:
+class Census(Struct, frozen=True):
     counts: Cases
     removed: Bools
     """Baseline cases that the candidate lacks, or for which it lacks a gated metric."""

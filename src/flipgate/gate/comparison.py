@@ -2,10 +2,11 @@
 
 import datetime
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.errors import ConfigError
 from flipgate.floor import Floor
@@ -28,8 +29,7 @@ from flipgate.stats.robust import is_wild
 from flipgate.stats.samples import Samples, beyond
 
 
-@dataclass(frozen=True)
-class ArmScores:
+class ArmScores(Struct, frozen=True, dict=True):
     """One arm's attempts on one metric."""
 
     scores: Samples
@@ -46,8 +46,7 @@ class ArmScores:
         return self.scores.scored | (self.unscored > 0)
 
 
-@dataclass(frozen=True)
-class PairedMetric:
+class PairedMetric(Struct, frozen=True, dict=True):
     """One metric that both arms have."""
 
     scale: Scale
@@ -105,8 +104,7 @@ class PairedMetric:
         return Samples.single(np.floor(attempts.medians) if self.scale.binary else attempts.medians)
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     baseline: Results
     """Replays of an attempt have no scores here, nor in `candidate`."""
     candidate: Results

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.gate.comparison import ArmScores, Comparison, PairedMetric
 from flipgate.gate.evidence import share_alpha, significant
@@ -14,14 +15,12 @@ from flipgate.stats.permutation import permutation_p, smallest_p
 from flipgate.stats.samples import Samples
 
 
-@dataclass(frozen=True)
-class ErrorCount:
+class ErrorCount(Struct, frozen=True):
     errors: int
     attempts: int
 
 
-@dataclass(frozen=True)
-class ErrorRates:
+class ErrorRates(Struct, frozen=True):
     """Over the cases that both arms have, or those of one slice."""
 
     metrics: list[str]

@@ -1,11 +1,11 @@
 """Each metric's and slice's drop, its p-value, and the limit that it must clear."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import overload
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from flipgate.gate.comparison import Comparison, PairedMetric
@@ -26,8 +26,7 @@ _COLLAPSE = 0.75
 """No floor explains the loss of more than this share of what the baseline had."""
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True, dict=True):
     """One metric, over its paired cases or those of one slice. Figures are worked out when they are asked for."""
 
     comparison: Comparison
@@ -126,8 +125,7 @@ class Evidence:
         return in_score_units(scale.effect, scale.shown(total(self.means[0]) / max(len(self.cases), 1)))
 
 
-@dataclass(frozen=True)
-class Tested:
+class Tested(Struct, frozen=True):
     """Evidence, with its p-value adjusted for the other tests of the comparison."""
 
     evidence: Evidence

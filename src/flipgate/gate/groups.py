@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate import phrases
 from flipgate.errors import ConfigError, InputError
@@ -14,8 +14,7 @@ from flipgate.results import Ints, Results
 MOST_SLICES = 10_000
 
 
-@dataclass(frozen=True)
-class SliceCases:
+class SliceCases(Struct, frozen=True):
     """The baseline cases that have one value of a field."""
 
     field: str

@@ -4,10 +4,10 @@ The code for a history and for fresh attempts is loaded where it is used, as it 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from flipgate.context import Context
 from flipgate.floor import Floor
@@ -26,14 +26,13 @@ from flipgate.trend import Trend
 from flipgate.version import __version__
 
 
-@dataclass(frozen=True)
-class _FreshAttempts:
+class _FreshAttempts(Struct, frozen=True):
     """What a recheck or the rounds add to the decision, and to the report."""
 
     look: rule.SecondLook
     summary: RoundsSummary | None = None
     recheck: Recheck = field(default_factory=Recheck)
-    rechecked: Mapping[str, Rechecked] = field(default_factory=dict)
+    rechecked: Mapping[str, Rechecked] = {}
 
 
 def judge(
@@ -76,7 +75,7 @@ def judge(
     if trend and history:
         from flipgate.gate.history.strips import with_strips
 
-        report = structs.replace(report, trend=with_strips(trend, history, measured.comparison, described))
+        report = replace(report, trend=with_strips(trend, history, measured.comparison, described))
     return explain(report, measured.comparison, [each.evidence for each in measured.tested], text=answers)
 
 
@@ -136,7 +135,7 @@ def _from_recheck(
     return _FreshAttempts(
         rule.after_recheck(first, retests),
         summary_of_recheck(retests.metrics, *fresh),
-        structs.replace(advice, applied=True),
+        replace(advice, applied=True),
         {each.first.metric.name: describe.retest(each, rule.recheck_outcome(each)) for each in retests.metrics},
     )
 

@@ -2,8 +2,9 @@
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from flipgate.floor import Floor
 from flipgate.fresh import Rounds
@@ -18,8 +19,7 @@ from flipgate.policy import Policy
 from flipgate.results import Results
 
 
-@dataclass(frozen=True)
-class Measurement:
+class Measurement(Struct, frozen=True, dict=True):
     """Each figure is worked out when it is first asked for."""
 
     comparison: Comparison

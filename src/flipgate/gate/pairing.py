@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import repeat
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.results import Bools, Hashes, Ints, Results
 
 ABSENT = -1
 
 
-@dataclass(frozen=True)
-class Pairing:
+class Pairing(Struct, frozen=True):
     """The gate numbers cases as the baseline does."""
 
     partner: Ints

@@ -3,9 +3,10 @@
 import bisect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
 
+from msgspec import Struct
+from msgspec.structs import replace
 from scipy import special
 
 from flipgate.errors import ConfigError
@@ -96,8 +97,7 @@ def _scatter(variance: float, threshold: float | None) -> Scatter:
     return Scatter(standard_error=math.sqrt(variance), difference=difference, margin=margin, threshold_blocks=blocks)
 
 
-@dataclass(frozen=True)
-class _Model:
+class _Model(Struct, frozen=True):
     """The gate's rule on a suite like this one, of any size, with a floor that knows its noise."""
 
     suite: Suite

@@ -1,10 +1,11 @@
 """Measuring a recheck: its fresh attempts, lined up with the first look. The rule decides what they show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.errors import ConfigError
 from flipgate.gate import what_if
@@ -23,8 +24,7 @@ MOST_MOVED = 1 / 3
 """If more of the cases moved, repeating the whole eval costs no more."""
 
 
-@dataclass(frozen=True)
-class FreshArm:
+class FreshArm(Struct, frozen=True):
     name: str
     first: Results
     fresh: Results
@@ -40,8 +40,7 @@ class FreshArm:
         return 0 if cached is None else int(cached[self.origin[self.fresh.case] != ABSENT].sum())
 
 
-@dataclass(frozen=True)
-class Retest:
+class Retest(Struct, frozen=True, dict=True):
     """One metric, on the fresh attempts alone. The first ones chose these cases, so reusing them would bias it."""
 
     first: Evidence
@@ -95,8 +94,7 @@ class Retest:
         return Evidence(self.first.comparison, self.first.metric, self.fresh.cases)
 
 
-@dataclass(frozen=True)
-class Retests:
+class Retests(Struct, frozen=True):
     arms: Sequence[FreshArm]
     metrics: Sequence[Retest]
 

@@ -8,9 +8,10 @@ levels add up to alpha, since the suspects' shares add up to one and so do the s
 import datetime
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.floor import Floor
 from flipgate.fresh import Request, Rounds, Step
@@ -52,8 +53,7 @@ def next_request(
     return replay(measured, rule.first_look(measured), rounds).log.wanted
 
 
-@dataclass(frozen=True)
-class Replay:
+class Replay(Struct, frozen=True):
     """How far the rule got with the rounds that were made."""
 
     log: RoundLog

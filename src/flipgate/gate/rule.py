@@ -4,9 +4,9 @@
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import get_args
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from flipgate.context import Context
@@ -153,14 +153,13 @@ def _hidden_regressions(measured: Measurement, *assumptions: what_if.Assumption)
 # Fresh attempts: a recheck here, and the rounds of `flipgate run` in rounds.py
 
 
-@dataclass(frozen=True)
-class SecondLook:
+class SecondLook(Struct, frozen=True):
     """What fresh attempts add to the first look."""
 
     findings: Sequence[Finding] = ()
     replaces: Sequence[Finding] = ()
     """The findings of the first look that no longer stand."""
-    detectable: Mapping[str, float | None] = field(default_factory=dict)
+    detectable: Mapping[str, float | None] = {}
     """For the metrics on which it differs from the first look's."""
 
 

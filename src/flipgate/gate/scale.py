@@ -2,10 +2,11 @@
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import overload
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate import phrases
 from flipgate.errors import ConfigError, InputError
@@ -21,8 +22,7 @@ _MOST_LEVELS = 21
 """A score with more distinct values is continuous."""
 
 
-@dataclass(frozen=True)
-class Scale:
+class Scale(Struct, frozen=True):
     """The gate works on oriented scores, on which higher is always better and a pass is 1."""
 
     name: str

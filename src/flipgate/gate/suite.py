@@ -2,9 +2,9 @@
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.errors import ConfigError, InputError
 from flipgate.floor import Floor
@@ -20,8 +20,7 @@ from flipgate.results import Results, Scores
 from flipgate.stats.samples import total
 
 
-@dataclass(frozen=True)
-class Suite:
+class Suite(Struct, frozen=True):
     source: NoiseSource
     cases: int
     rate: float

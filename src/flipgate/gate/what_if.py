@@ -1,9 +1,9 @@
 """The scores as they would be under an assumption about what is missing or broken."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from flipgate.gate.attempts import without_attempts
 from flipgate.gate.comparison import ArmScores, Comparison, PairedMetric, arm_scores

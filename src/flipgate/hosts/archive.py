@@ -8,10 +8,11 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from io import BufferedRandom
 from pathlib import Path, PurePosixPath
 from typing import IO
+
+from msgspec import Struct
 
 from flipgate.errors import InputError
 from flipgate.hosts.http import MIB
@@ -28,8 +29,7 @@ UPLOAD_AGAIN = "Re-run the job that uploads it."
 UPLOAD_LESS = "Upload only the result files."
 
 
-@dataclass(frozen=True)
-class Artifact:
+class Artifact(Struct, frozen=True):
     """A zip, or one raw file, that a host keeps."""
 
     name: str

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from flipgate import api
@@ -22,8 +22,7 @@ from flipgate.phrases import count, some
 from flipgate.report import Report
 
 
-@dataclass(frozen=True)
-class Assessment:
+class Assessment(Struct, frozen=True):
     report: Report
     baseline_sha: str | None
     blocked: bool
@@ -75,8 +74,7 @@ def assess(
     return Assessment(report, sha, blocked, notices)
 
 
-@dataclass(frozen=True)
-class _Judge:
+class _Judge(Struct, frozen=True):
     """Judges this job's results, under any rules."""
 
     task: Task

@@ -3,8 +3,10 @@
 import datetime
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.errors import ConfigError, InputError
 from flipgate.hosts.archive import NotInArtifactError
@@ -14,8 +16,7 @@ from flipgate.hosts.task import Task
 from flipgate.stored.run_folder import Base, StoredRun
 
 
-@dataclass(frozen=True)
-class Baseline:
+class Baseline(Struct, frozen=True):
     sources: Sequence[str]
     """Empty for a run folder's own run of the base."""
     sha: str | None
@@ -25,8 +26,7 @@ class Baseline:
     notices: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class NoBaseline:
+class NoBaseline(Struct, frozen=True):
     reason: str
     adopted: bool
     """Whether the base commit has a config, so that a baseline was to be expected."""

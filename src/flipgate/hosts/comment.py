@@ -2,9 +2,10 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
+
+from msgspec import Struct
 
 from flipgate.hosts.http import ApiError, Client
 from flipgate.hosts.task import slug
@@ -12,8 +13,7 @@ from flipgate.hosts.task import slug
 REMEMBERED_BLOCKS = 30
 
 
-@dataclass(frozen=True)
-class Comment:
+class Comment(Struct, frozen=True):
     id: int
     body: str
 

@@ -4,8 +4,10 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate import api
 from flipgate.errors import ConfigError, FlipgateError
@@ -28,8 +30,7 @@ FETCH_TIMEOUT = 600
 GitConfig = Sequence[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class Evaluated:
+class Evaluated(Struct, frozen=True):
     report: Report | None = None
     """None where the candidate was only run once."""
     results: Path | None = None

@@ -3,8 +3,9 @@
 import contextlib
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from flipgate.errors import FlipgateError, InputError, explain
 from flipgate.hosts.assessment import Assessment, assess

@@ -5,9 +5,10 @@
 
 import datetime
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from flipgate.context import Origin
 from flipgate.hosts.comment import StickyComment
@@ -15,8 +16,7 @@ from flipgate.hosts.label import Labels
 from flipgate.report import Report
 
 
-@dataclass(frozen=True)
-class Commits:
+class Commits(Struct, frozen=True):
     """The commits that one job is about."""
 
     judged: str
@@ -36,8 +36,7 @@ class Commits:
         return not self.on_main and self.base not in (None, self.judged)
 
 
-@dataclass(frozen=True)
-class Upload:
+class Upload(Struct, frozen=True):
     """What one trusted run uploaded: its results, or the history as it left it."""
 
     run: str
@@ -72,8 +71,7 @@ class BaselineSearch(Protocol):
         """A sentence on where `uploads` looked in vain."""
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     report: Report
     baseline_sha: str | None
     notices: Sequence[str]
@@ -82,8 +80,7 @@ class Outcome:
     """On main, the text of the history file with this run in it, for the host to keep."""
 
 
-@dataclass(frozen=True)
-class Words:
+class Words(Struct, frozen=True):
     """How a host's users know things, for the messages of the shared flow."""
 
     pull_request: str

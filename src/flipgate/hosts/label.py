@@ -1,8 +1,9 @@
 """Whether any of the override labels counts. Any doubt is a refusal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from flipgate.context import Override
 from flipgate.hosts.http import ApiError
@@ -25,8 +26,7 @@ class Labels(Protocol):
         """Check that whoever added it last may push, and added it for the commit that is being judged."""
 
 
-@dataclass(frozen=True)
-class LabelCheck:
+class LabelCheck(Struct, frozen=True):
     """Both are None when there is no label."""
 
     override: Override | None = None

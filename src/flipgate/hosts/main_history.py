@@ -4,8 +4,9 @@ import datetime
 import itertools
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from flipgate.errors import FlipgateError, InputError
 from flipgate.gate.history.record import RECENT_RUNS, add_run, up_to
@@ -27,8 +28,7 @@ MOST_BYTES_IF_NOT_KEPT = 100 * MIB
 """A job with no run folder may never upload its history, and would then pay for a whole rebuild at every push."""
 
 
-@dataclass(frozen=True)
-class CarriedHistory:
+class CarriedHistory(Struct, frozen=True):
     history: History | None = None
     """The runs that this job may see."""
     to_keep: str | None = None

@@ -2,11 +2,11 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.errors import ConfigError, FlipgateError
 from flipgate.floor import Floor
@@ -20,8 +20,7 @@ from flipgate.stored.config import parse_config, read_config
 from flipgate.stored.floor_file import parse_floor, read_floor
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Struct, frozen=True):
     """A config and a floor."""
 
     policy: Policy
@@ -34,11 +33,10 @@ class Rules:
     def flagged(self, changes: tuple[str, ...]) -> "Rules":
         """With a `policy-changed` that this config cannot turn into a note."""
         levels = {code: level for code, level in self.policy.levels.items() if code != "policy-changed"}
-        return replace(self, policy=structs.replace(self.policy, levels=levels), changes=changes, is_new=True)
+        return replace(self, policy=replace(self.policy, levels=levels), changes=changes, is_new=True)
 
 
-@dataclass(frozen=True)
-class RulesFound:
+class RulesFound(Struct, frozen=True):
     in_force: Rules
     before_adoption: Rules | None = None
     """The defaults, when the change brings the first config or floor. Those are in force, as the base has neither."""
@@ -96,8 +94,7 @@ def _workspace_rules(task: Task) -> Rules:
     return Rules(policy, read_floor(path or FLOOR_FILE) if path or Path(FLOOR_FILE).exists() else None)
 
 
-@dataclass(frozen=True)
-class _File:
+class _File(Struct, frozen=True):
     """The copy of a config or a floor that is in force."""
 
     path: str

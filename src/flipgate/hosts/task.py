@@ -3,8 +3,9 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from flipgate import api
 from flipgate.policy import Policy
@@ -18,8 +19,7 @@ BASELINE_DEPTH = 20
 """How many first parents the search for a baseline walks back, unless it is told otherwise."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Task:
+class Task(Struct, frozen=True, kw_only=True):
     """Paths are relative to the working directory, which is the repository's root."""
 
     candidate: Sequence[str] = ()
@@ -39,7 +39,7 @@ class Task:
     recheck_candidate: Sequence[str] = ()
     answers: bool = True
     """Whether the report keeps the inputs and answers of the cases that moved."""
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = {}
     """Other keywords of `api.compare`, such as `metrics` or `slice_by`."""
 
     def read(self, sources: Sequence[str], policy: Policy) -> Results:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from flipgate.phrases import some
 from flipgate.reading import names
@@ -161,7 +162,7 @@ def _settings(files: Sequence[Attempts]) -> dict[str, list[str]]:
 
 def _marks(columns: dict[str, Any], attempts: int) -> Marks | None:
     known = {name.removeprefix("marks."): own for name, own in columns.items() if name.startswith("marks.")}
-    zeros = {name: np.zeros(attempts, empty.dtype) for name, empty in vars(mark([], [], [])).items()}
+    zeros = {name: np.zeros(attempts, empty.dtype) for name, empty in asdict(mark([], [], [])).items()}
     return Marks(**zeros | known) if known or "answer" in columns else None
 
 

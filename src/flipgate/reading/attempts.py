@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.errors import InputError
 from flipgate.phrases import clip, count, some
@@ -25,20 +26,19 @@ _LENGTH_STOPS = ("length", "max_tokens", "model_length", "max_output_tokens")
 _MOST_SETTINGS = 20
 
 
-@dataclass
-class Attempts:
+class Attempts(Struct):
     table: Table
     columns: dict[str, Any]
     """Lists and arrays with an entry per row, named as in `Results` and `Marks`. Each has `ids` and `lines`."""
-    metrics: dict[str, Scores] = field(default_factory=dict)
-    numbers: dict[str, Scores] = field(default_factory=dict)
-    fields: dict[str, list[Any]] = field(default_factory=dict)
-    settings: dict[str, set[str]] = field(default_factory=dict)
-    prompts: dict[int, str | None] = field(default_factory=dict)
+    metrics: dict[str, Scores] = {}
+    numbers: dict[str, Scores] = {}
+    fields: dict[str, list[Any]] = {}
+    settings: dict[str, set[str]] = {}
+    prompts: dict[int, str | None] = {}
     """By digest."""
     basis: str = ""
-    account: list[FieldUse] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    account: list[FieldUse] = []
+    notes: list[str] = []
 
     @property
     def ids(self) -> list[str]:

@@ -4,8 +4,9 @@ import filecmp
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from flipgate.errors import InputError
 from flipgate.phrases import some
@@ -20,16 +21,15 @@ from flipgate.reading.text import RIGHT_FILE, InputFile
 from flipgate.reading.values import encodable
 
 
-@dataclass
-class Loaded:
+class Loaded(Struct):
     """One arm, before its fields have their roles."""
 
     name: str
-    sets: list[tuple[str, list[Table]]] = field(default_factory=list)
+    sets: list[tuple[str, list[Table]]] = []
     """Each source's name, and its files that have rows."""
-    gaps: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    files: list[tuple[object, str]] = field(default_factory=list)
+    gaps: list[str] = []
+    notes: list[str] = []
+    files: list[tuple[object, str]] = []
 
     @property
     def tables(self) -> list[Table]:

@@ -1,7 +1,8 @@
 """What the caller wants read, and what the reading of one arm keeps track of across its files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from flipgate.errors import InputError
 from flipgate.phrases import clip, some
@@ -16,12 +17,11 @@ LONG_PROMPT = 200_000
 MOST_PROMPTS = 20
 
 
-@dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Struct, frozen=True):
     """How to read an arm. Every name may be a dotted path."""
 
     id_field: str | None = None
-    select: Mapping[str, str] = field(default_factory=dict)
+    select: Mapping[str, str] = {}
     """Keep the rows that have these values, compared as text."""
     metrics: Sequence[str] = ()
     """Read these as metrics, beside those found anyway. One that the files lack is simply absent."""
@@ -31,7 +31,7 @@ class ReadOptions:
     """Keep inputs, answers and the like, clipped and within a budget."""
     progress: bool = False
     """Show a progress bar for big files, if standard error is a terminal."""
-    unscored: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    unscored: Mapping[str, Sequence[float]] = {}
     """For a metric, the values that stand for a judge that failed."""
 
     @property

@@ -5,6 +5,7 @@ from itertools import chain, compress, repeat
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from flipgate.errors import InputError
@@ -78,7 +79,7 @@ class Column:
         if self.hint in ("answer", "failures", "error"):
             texts, none = exact_texts(values), [None] * len(values)
             marks = mark(*(texts if self.hint == hint else none for hint in ("answer", "failures", "error")))
-            self._add_arrays(start, **vars(marks))
+            self._add_arrays(start, **asdict(marks))
             if self.hint == "answer":
                 self._add_arrays(start, digest=exact_digests(texts))
         elif self.hint != "reason" and self.stated not in ("input", "expected"):

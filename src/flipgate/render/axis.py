@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _MARGIN = 6
 _MOST_TICKS = 6
@@ -11,8 +12,7 @@ Ticks = list[tuple[float, str]]
 """Positions and their labels."""
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(Struct, frozen=True):
     low: float
     high: float
 

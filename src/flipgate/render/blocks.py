@@ -1,8 +1,9 @@
 """The pieces that a report is laid out in. They hold raw text: each renderer escapes it in its own way."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from flipgate.phrases import clip
 
@@ -12,21 +13,18 @@ TONES: dict[str, Tone] = {"block": "bad", "warn": "warn", "pass": "good", "note"
 LONGEST_NAME = 120
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Struct, frozen=True):
     """Something to be read letter by letter: an id, a name, a path, a command."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Strong:
+class Strong(Struct, frozen=True):
     text: str
     tone: Tone = "plain"
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     text: str
     url: str
 
@@ -62,19 +60,16 @@ def plain(text: Text) -> str:
     return "".join(span if isinstance(span, str) else span.text for span in text)
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(Struct, frozen=True):
     text: Text
     quiet: bool = False
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(Struct, frozen=True):
     items: Sequence[Text]
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     head: Sequence[Text]
     rows: Sequence[Sequence[Text]]
     align: str
@@ -92,8 +87,7 @@ def grid(columns: Sequence[str], rows: Iterable[Sequence[Span | Text]]) -> Grid:
     )
 
 
-@dataclass(frozen=True)
-class Gauge:
+class Gauge(Struct, frozen=True):
     """Sizes drawn to one scale, each with a label and its value in words."""
 
     bars: Sequence[tuple[str, float, str]]
@@ -111,16 +105,14 @@ class Gauge:
 Block = Paragraph | Bullets | Grid | Gauge
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(Struct, frozen=True):
     """Detail, folded where the medium can fold. In Markdown the title is not escaped, so holds no users' text."""
 
     title: str
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Struct, frozen=True):
     """A document other than the report."""
 
     heading: Text
@@ -128,8 +120,7 @@ class Page:
     sections: Sequence[Section] = ()
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Struct, frozen=True):
     """How many of each thing a report may list."""
 
     cases: int

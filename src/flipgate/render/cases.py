@@ -1,7 +1,8 @@
 """The cases that moved, in the order in which every form lists them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from flipgate.fresh import Attempts, Tally
 from flipgate.gate.explain.moved import cleared_ids
@@ -15,8 +16,7 @@ HISTORIES = {"steady": "steady until now", "flaky": "known flaky", "unknown": ""
 _OUTCOMES = {"confirmed": "confirmed", "undecided": "in doubt", "cleared": ""}
 
 
-@dataclass(frozen=True)
-class CaseLists:
+class CaseLists(Struct, frozen=True):
     """One metric's cases. Where fresh attempts were made, they say which list a case is in."""
 
     metric: Metric

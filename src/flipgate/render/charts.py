@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from flipgate.phrases import count
 from flipgate.render import details, figures, tables
@@ -18,8 +19,7 @@ _LANE_PIXELS = 10
 _MOST_STACKED = 10
 
 
-@dataclass(frozen=True)
-class Effect:
+class Effect(Struct, frozen=True):
     """One row: a change and its interval over the band of noise."""
 
     label: Text
@@ -34,8 +34,7 @@ class Effect:
     band: tuple[float, float] | None
 
 
-@dataclass(frozen=True)
-class Dot:
+class Dot(Struct, frozen=True):
     x: float
     y: int
     """Pixels from the middle line."""
@@ -43,8 +42,7 @@ class Dot:
     runs: int
 
 
-@dataclass(frozen=True)
-class Dots:
+class Dots(Struct, frozen=True):
     """One arm: a dot for each run."""
 
     arm: str
@@ -54,16 +52,14 @@ class Dots:
     height: int
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(Struct, frozen=True):
     label: str
     words: str
     length: float
     is_noise: bool
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(Struct, frozen=True):
     metric: Metric
     title: Text
     zero: float

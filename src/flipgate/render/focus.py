@@ -1,6 +1,6 @@
 """What a verdict is about: the finding that decided it, and that finding's metric and slice."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from flipgate.report import Change, Finding, Metric, Report, Slice
 
@@ -9,8 +9,7 @@ ABOUT_THE_CHANGE = {*REGRESSIONS, "possible-regression", "behaviour-shift", "imp
 """Findings that the size of the change explains. Any other needs its own message beside the headline."""
 
 
-@dataclass(frozen=True)
-class Focus:
+class Focus(Struct, frozen=True):
     """The metric need not be the headline metric."""
 
     finding: Finding | None

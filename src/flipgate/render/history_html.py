@@ -1,6 +1,6 @@
 """Main's history as one page that loads nothing."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from flipgate.history_report import HistoryReport
 from flipgate.phrases import level
@@ -16,8 +16,7 @@ _MOST_SLICES = 48
 _SLICES_IN_VIEW = 12
 
 
-@dataclass(frozen=True)
-class Figure:
+class Figure(Struct, frozen=True):
     name: Text
     summary: Text
     chart: TrendChart

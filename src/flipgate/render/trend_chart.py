@@ -1,7 +1,8 @@
 """Where the marks of main's trend go, for page/trend.html.j2 and page/strip.js. Positions are percentages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from flipgate.phrases import count, level
 from flipgate.render.axis import Axis, Ticks
@@ -11,8 +12,7 @@ from flipgate.trend import Line, MetricLine, TrendRun
 _STRIP_LEVELS = 4
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(Struct, frozen=True):
     """A run, with what is said of it when the pointer rests there."""
 
     x: float
@@ -20,8 +20,7 @@ class Mark:
     y: float = 0
 
 
-@dataclass(frozen=True)
-class TrendChart:
+class TrendChart(Struct, frozen=True):
     description: str
     ticks: Ticks
     """From the top down, like every `y`."""

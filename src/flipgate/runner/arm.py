@@ -7,9 +7,10 @@ import os
 import secrets
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from flipgate.errors import InputError
 from flipgate.reading import list_files
@@ -37,8 +38,7 @@ _MORE_TIME = "Mend what it waits for, or raise run.timeout."
 _call_numbers = itertools.count(1 + secrets.randbelow(2_000_000_000))
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     """What one call is asked for."""
 
     label: str

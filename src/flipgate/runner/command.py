@@ -3,8 +3,10 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from pathlib import PurePath
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 Given = str | Sequence[str]
 """A shell line, or a program and its arguments."""
@@ -22,8 +24,7 @@ _NAMES_A_PACKAGE = {"--with", "--from", "--package", "--spec", "--extra", "--gro
 _INSTALLS = {"add", "i", "install", "sync"}
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     """In a shell line, `words` are those of one program, as they are written, and the rest is kept around them."""
 
     words: tuple[str, ...]

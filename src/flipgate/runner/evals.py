@@ -5,10 +5,9 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from flipgate.errors import ConfigError
 from flipgate.fresh import Request, Round
@@ -56,7 +55,7 @@ def run_commands(job: Job, settings: Settings) -> Gathered:
         looks = first_looks(run.path / "baseline", run.path / "candidate", settings)
         if fails_every_case(looks[0].results):
             # The likely cause, such as a missing key, is in neither the commit nor the command.
-            run.manifest.base = structs.replace(run.manifest.base, command_digest=None)
+            run.manifest.base = replace(run.manifest.base, command_digest=None)
         make = RoundMaker(run, looks, base, candidate, progress).make if base else _no_round
         gathered = gather(looks, settings, max_extra_of(job.max_extra, settings), make)
         run.manifest.stopped = gathered.rounds.stopped

@@ -1,10 +1,10 @@
 """The calls of two commands that make up a round."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from flipgate.fresh import Request, Round
 from flipgate.phrases import count

@@ -3,9 +3,11 @@
 import hashlib
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.errors import ConfigError
 from flipgate.policy import CONFIG_FILE, RunPolicy
@@ -19,8 +21,7 @@ from flipgate.stored.config import parse_config
 from flipgate.stored.run_folder import RUN_FOLDER
 
 
-@dataclass(frozen=True, kw_only=True)
-class Job:
+class Job(Struct, frozen=True, kw_only=True):
     """The options of `flipgate run` that `flipgate compare` does not have."""
 
     command: Given | None = None
@@ -37,8 +38,7 @@ class Job:
     progress: bool = False
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Struct, frozen=True):
     """How one arm is run."""
 
     command: Given

@@ -3,8 +3,10 @@
 import datetime
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import zip_longest
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.errors import ConfigError
 from flipgate.fresh import Request, Round, Rounds
@@ -20,8 +22,7 @@ Ids = Sequence[str] | None
 """None is all of an arm's cases."""
 
 
-@dataclass(frozen=True)
-class FirstLook:
+class FirstLook(Struct, frozen=True):
     arm: ArmName
     results: Results
     options: ReadOptions
@@ -37,8 +38,7 @@ class FirstLook:
         return read_calls(calls, self.results, replace(self.options, text=False, fields=()))
 
 
-@dataclass(frozen=True)
-class Gathered:
+class Gathered(Struct, frozen=True):
     """All that the gate needs of a run."""
 
     baseline: Results

@@ -1,8 +1,7 @@
 """Whether an arm gave what it was asked for. An exit code does not tell."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from flipgate.fresh import Request
 from flipgate.gate.pairing import ABSENT, pair_cases

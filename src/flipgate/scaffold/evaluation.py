@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from flipgate.errors import ConfigError
 from flipgate.runner.harnesses import HARNESSES, recognise
@@ -39,8 +40,7 @@ _RESULTS = re.compile(r"(?<![\w/.-])(?:\./)?flipgate-results(?![\w.-])")
 _QUOTED_OR_RESULTS = re.compile(rf"""'[^']*'|"[^"]*"|{_RESULTS.pattern}""")
 
 
-@dataclass(frozen=True)
-class Eval:
+class Eval(Struct, frozen=True):
     harness: str | None
     command: str
     """Empty where only the user can know it."""

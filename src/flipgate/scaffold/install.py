@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from flipgate.scaffold import project
 from flipgate.scaffold.evaluation import Eval
@@ -16,8 +17,7 @@ NODE_LOCKS = {
 }
 
 
-@dataclass(frozen=True)
-class Install:
+class Install(Struct, frozen=True):
     """What one runtime installs."""
 
     commands: list[str]

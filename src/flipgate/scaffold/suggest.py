@@ -1,9 +1,9 @@
 """What a sample of results suggests for the config."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate import phrases
 from flipgate.gate.scale import choose_metrics
@@ -16,8 +16,7 @@ SMALLEST_SLICE = 8
 """With fewer cases, even a slice in which every one breaks does not reach the slices' half of the default alpha."""
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(Struct, frozen=True):
     format: str
     cases: int
     gated: Sequence[ShownMetric]
@@ -32,7 +31,7 @@ class Sample:
 
     def with_direction(self, name: str, direction: Direction) -> "Sample":
         """With the user's word in place of a guess."""
-        gated = [structs.replace(each, direction=direction) if each.name == name else each for each in self.gated]
+        gated = [replace(each, direction=direction) if each.name == name else each for each in self.gated]
         return replace(self, gated=gated, guessed=[other for other in self.guessed if other != name])
 
 

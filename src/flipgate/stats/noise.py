@@ -1,9 +1,9 @@
 """How much identical runs disagree, and whether a comparison disagrees more."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from scipy import special
 
 from flipgate.results import Bools, Floats, Ints
@@ -16,8 +16,7 @@ _BROKEN_BEYOND = 6
 """Standard deviations. Runs that only drift seldom lie this far from the others."""
 
 
-@dataclass(frozen=True)
-class Spread:
+class Spread(Struct, frozen=True):
     """The noise in repeated runs of one system."""
 
     attempts: Ints
@@ -94,8 +93,7 @@ def measure_spread(case: Ints, run: Ints, values: Floats, cases: int, runs: int,
     return Spread(samples.counts, variances, disagreements, totals, observed / (independent or 1), independent)
 
 
-@dataclass(frozen=True)
-class Expected:
+class Expected(Struct, frozen=True):
     """What the floor says of some cases."""
 
     variances: Floats

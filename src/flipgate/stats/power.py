@@ -3,9 +3,9 @@
 import bisect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from scipy import special
 
 from flipgate.results import Floats
@@ -14,8 +14,7 @@ POWER = 0.8
 _SHARES_OF_MOST = np.geomspace(1e-7, 1, 4097)[1:]
 
 
-@dataclass(frozen=True)
-class Design:
+class Design(Struct, frozen=True):
     """What a comparison's power depends on.
 
     A drop is taken to fall evenly on the cases. On pass/fail, each passing attempt fails with the same chance; on

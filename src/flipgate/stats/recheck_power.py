@@ -4,9 +4,8 @@ Some cases are flaky, and pass at the eval's own rate; the rest are steady. A ch
 and those stay broken. That is what a recheck confirms: it gains nothing on failures that strike at random.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from scipy import special
 
 from flipgate.results import Floats, Ints
@@ -15,8 +14,7 @@ from flipgate.stats.permutation import binomial_tail
 _TRIALS = 4000
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     """Drops are totals over the cases."""
 
     alpha: float

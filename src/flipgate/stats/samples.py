@@ -1,10 +1,10 @@
 """Each case's scores, where cases may have different numbers of attempts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.results import Bools, Floats, Ints
 
@@ -26,8 +26,7 @@ def all_binary(values: Floats) -> bool:
     return bool(((values == 0) | (values == 1)).all())
 
 
-@dataclass(frozen=True)
-class Samples:
+class Samples(Struct, frozen=True, dict=True):
     """`values` holds the scores case by case, ascending within a case, so the order of rows leaves no trace.
 
     A case without scores has 0 for each of the figures below.

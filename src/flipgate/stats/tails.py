@@ -6,9 +6,9 @@ p-value of the entropy score"; Siegmund 1976, "Importance sampling in the Monte 
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from scipy import special
 
 from flipgate.results import Floats, Ints
@@ -26,8 +26,7 @@ _SMOOTH = 2048
 """From this many terms of equal weight, a smooth curve is within 8% at 0.001 even if the sum moves in steps."""
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(Struct, frozen=True):
     """A row for each kind of term: its outcomes, their chances, and how many such terms the sum has."""
 
     outcomes: Floats

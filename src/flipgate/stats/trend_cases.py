@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.results import Floats
 from flipgate.stats.trend_levels import LEAST_RUNS, LEAST_RUNS_AT_A_LEVEL
@@ -17,8 +17,7 @@ _CLEAN_BY_CHANCE = 0.25
 """The share of a run's clean breaks that flaky cases may be expected to give."""
 
 
-@dataclass(frozen=True)
-class Break:
+class Break(Struct, frozen=True):
     """A case's scores end with several low ones in a row."""
 
     last_good: int

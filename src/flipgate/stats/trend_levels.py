@@ -4,11 +4,11 @@ A matrix has a row for each run, oldest first, and a column for each case. NaN i
 """
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 from scipy import special
 
@@ -95,8 +95,7 @@ def runs_apart(levels: Floats, far: float) -> Bools:
     return apart
 
 
-@dataclass(frozen=True)
-class Scatter:
+class Scatter(Struct, frozen=True, dict=True):
     """How far runs lie from the level of their time, by von Neumann et al. (1941), "The mean square successive
     difference". A trend hardly touches it."""
 
@@ -144,8 +143,7 @@ def fall_p(levels: Floats, weights: Floats, scatter: Scatter) -> float:
     return min(1, p_of(runs, scatter) / _SLOPE_SHARE, step * len(splits) / (1 - _SLOPE_SHARE))
 
 
-@dataclass(frozen=True)
-class Fall:
+class Fall(Struct, frozen=True):
     last_good: int
     first_bad: int
     gradual: bool
@@ -167,8 +165,7 @@ def locate_fall(levels: Floats, variance: float) -> Fall:
     return Fall(int(starts[likely].min()), int(ends[likely].max()), gradual=False)
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(Struct, frozen=True):
     """The levels before and after a fall, by least squares."""
 
     earlier: float

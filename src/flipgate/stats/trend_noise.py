@@ -3,10 +3,10 @@
 A matrix has a row for each run, oldest first, and a column for each case. NaN is no score.
 """
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from msgspec import Struct
 from scipy import special
 
 from flipgate.results import Bools, Floats, Ints
@@ -20,8 +20,7 @@ _CHANGE_AT = 0.02
 _LOPSIDED = 3
 
 
-@dataclass(frozen=True)
-class Neighbours:
+class Neighbours(Struct, frozen=True):
     """How each case differs from one run to the next."""
 
     pairs: Ints

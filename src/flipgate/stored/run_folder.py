@@ -9,7 +9,6 @@ hold a key.
 """
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -69,8 +68,7 @@ class Manifest(Struct, kw_only=True):
     notes: Annotated[list[_Sentence], Meta(max_length=20)] = []
 
 
-@dataclass(frozen=True)
-class StoredRun:
+class StoredRun(Struct, frozen=True):
     path: Path
     manifest: Manifest
 

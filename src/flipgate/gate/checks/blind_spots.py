@@ -1,9 +1,9 @@
 """Findings that a comparison could not have seen a large regression."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from flipgate.gate.checks.kind import Kind
 from flipgate.gate.checks.missing import INCOMPLETE

@@ -1,14 +1,14 @@
 """What every check is made of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from flipgate.policy import Code, Level
 from flipgate.report import Finding
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(Struct, frozen=True):
     """A kind of finding: one row of the table in docs/rule.md."""
 
     code: Code

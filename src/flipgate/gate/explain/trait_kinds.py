@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from flipgate.explanation import TraitKind
@@ -77,8 +77,7 @@ class Picked:
 State = Callable[[Picked], Bools]
 
 
-@dataclass(frozen=True)
-class Suspect:
+class Suspect(Struct, frozen=True):
     """A trait that is worth testing."""
 
     kind: TraitKind

@@ -10,10 +10,10 @@ benchmarks/calibration/traits.py measures how often a trait is shown when there 
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.explanation import Trait
 from flipgate.gate.evidence import Evidence
@@ -33,15 +33,13 @@ _FEWEST_TO_COMPARE = 5
 _REPEATED_SHARE = 0.8
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Struct, frozen=True):
     trait: Trait
     words: str | None
     """What its cases have in common, where that may be model text."""
 
 
-@dataclass(frozen=True)
-class _Cases:
+class _Cases(Struct, frozen=True, dict=True):
     """Some of the evidence's cases, and the attempt of each arm that best shows how each moved."""
 
     evidence: Evidence

@@ -4,10 +4,10 @@ import datetime
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.gate.checks.words import setting
 from flipgate.gate.history.decline import Decline, find_decline
@@ -32,8 +32,7 @@ _BAND = 1.96
 _MODELS = ("model", "served_model", "judge")
 
 
-@dataclass(frozen=True)
-class Course:
+class Course(Struct, frozen=True):
     """A history, read under one policy."""
 
     history: History

@@ -1,9 +1,10 @@
 """Whether a metric's latest runs are worse than its earliest, and where it fell."""
 
 import math
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.gate.history.series import Series
 from flipgate.policy import in_score_units
@@ -25,8 +26,7 @@ _LARGE_FALL = 0.015
 _MANY_CASES = 5
 
 
-@dataclass(frozen=True)
-class Decline:
+class Decline(Struct, frozen=True):
     """Levels are oriented, and the fall's runs are indexes into the history's."""
 
     earlier: float

@@ -3,10 +3,9 @@
 import datetime
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
+from msgspec.structs import replace
 
 from flipgate.errors import ConfigError, InputError
 from flipgate.gate.groups import tags_of
@@ -95,7 +94,7 @@ def gated_metrics(results: Results, policy: Policy, named: Sequence[str]) -> dic
     known = {name: settings for name, settings in policy.metrics.items() if name in results.metrics}
     try:
         return choose_metrics(
-            [results], structs.replace(policy, metrics=known), [name for name in named if name in results.metrics]
+            [results], replace(policy, metrics=known), [name for name in named if name in results.metrics]
         )
     except ConfigError:
         return {}

@@ -1,9 +1,10 @@
 """The floor that renews itself: each case's noise, from main's latest runs."""
 
 import datetime
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.gate.history.series import columns_in, series_of
 from flipgate.gate.scale import Scale
@@ -16,8 +17,7 @@ FLOOR_RUNS = 20
 """Enough to measure drift well, and few enough that a case which was mended is soon steady again."""
 
 
-@dataclass(frozen=True)
-class HistoryNoise:
+class HistoryNoise(Struct, frozen=True):
     attempts: Ints
     """For each of the baseline's cases, like the next two: the runs that scored it, or 0 if they are under four."""
     variances: Floats

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.gate.pairing import ABSENT
 from flipgate.gate.scale import Scale
@@ -29,8 +29,7 @@ _MOST_DISAGREEMENT = 0.8
 """As a share of what two unrelated metrics would show."""
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(Struct, frozen=True, dict=True):
     """A row for each sound run that has the metric, oldest first, and a column for each case."""
 
     scale: Scale

@@ -6,9 +6,9 @@ kind. Drops are totals over the cases, in steps of the scale.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from scipy import special
 
 from flipgate.gate.run import limits
@@ -25,8 +25,7 @@ _SEARCH = ((12, 25), (8, 50), (5, 400))
 """Each pass tries so many drops, in so many trials, within what the pass before left."""
 
 
-@dataclass(frozen=True)
-class EvalModel:
+class EvalModel(Struct, frozen=True):
     cases: int
     passes: float
     """The baseline's total."""
@@ -68,8 +67,7 @@ def smallest_blocked(model: EvalModel, effort: int = 1) -> float | None:
     return float(np.interp(POWER, chances[near], drops[near]))
 
 
-@dataclass(frozen=True)
-class _Look:
+class _Look(Struct, frozen=True):
     """The passes of both arms, in so many attempts at each of so many cases."""
 
     cases: Ints

@@ -3,11 +3,10 @@
 Only the stages' shares bear on the promise about false blocks. The rest trade calls for power.
 """
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(Struct, frozen=True):
     """One round of a step. Its test takes in the attempts of the step's earlier stages."""
 
     attempts: int

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
 
 from flipgate.fresh import Round, Rounds
 from flipgate.gate.pairing import ABSENT, pair_cases
@@ -80,7 +81,7 @@ def _marks(first: Results, rows: Ints, retry: Results, fresh_rows: Ints) -> Mark
     if first.marks is None or retry.marks is None:
         return first.marks
     rows, fresh_rows = first.rows_in_marks(rows), retry.rows_in_marks(fresh_rows)
-    columns = zip(vars(first.marks).values(), vars(retry.marks).values(), strict=True)
+    columns = zip(astuple(first.marks), astuple(retry.marks), strict=True)
     # A column of text is only as wide as its longest value.
     return Marks(*(_put(own.astype(max(own.dtype, new.dtype)), rows, new, fresh_rows) for own, new in columns))
 

@@ -3,11 +3,11 @@
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.gate.comparison import arm_scores
 from flipgate.gate.evidence import Evidence
@@ -27,8 +27,7 @@ Status = Literal["confirmed", "open", "traded", "small", "doubtful", "cleared"]
 """The gravest first. `small` is a real drop that is under `min_effect`, or inside the limit of a floor with drift."""
 
 
-@dataclass(frozen=True)
-class FreshScores:
+class FreshScores(Struct, frozen=True, dict=True):
     """Fresh attempts at some of a first look's cases. Every array has an entry for each of those."""
 
     first: Evidence
@@ -171,8 +170,7 @@ class FreshScores:
         return self.baseline.take(scored), self.candidate.take(scored), self.weights[scored]
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     """Where one step, the confirmation or the widening, has got to."""
 
     fresh: FreshScores
@@ -180,8 +178,7 @@ class Result:
     p_adjusted: float = 1
 
 
-@dataclass(eq=False)
-class Suspect:
+class Suspect(Struct, eq=False):
     """One metric, over its paired cases, a slice or a critical case. The rounds fill in the last two fields."""
 
     scope: Scope
@@ -194,7 +191,7 @@ class Suspect:
     """What the first look found, if anything. It stands unless the rounds settle this suspect."""
     share: float = 1
     """Of alpha."""
-    results: list[Result] = field(default_factory=list)
+    results: list[Result] = []
 
     @property
     def blocked_at_first(self) -> bool:

@@ -2,7 +2,8 @@
 
 import datetime
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from flipgate.hosts.comment import StickyComment
 from flipgate.hosts.github import publish

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal, TypeVar
+
+from msgspec import Struct
 
 from flipgate.errors import ConfigError
 from flipgate.hosts.task import BASELINE_DEPTH, OVERRIDE_LABEL, CommentMode, Task, slug
@@ -29,8 +30,7 @@ MAX_DEPTH = 500
 MAX_NAME = 100
 
 
-@dataclass(frozen=True)
-class Inputs:
+class Inputs(Struct, frozen=True):
     """Each input is checked when it is read, so that a wrong one does not keep the others from reporting it."""
 
     environ: Mapping[str, str]

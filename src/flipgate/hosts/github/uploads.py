@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from flipgate.context import Origin
@@ -13,8 +12,7 @@ from flipgate.hosts.github.repository import Repository
 from flipgate.hosts.host import Upload
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunUpload(Upload):
+class RunUpload(Upload, frozen=True, kw_only=True):
     source: Run
 
 

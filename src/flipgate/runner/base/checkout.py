@@ -10,8 +10,9 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from flipgate.errors import ConfigError
 from flipgate.phrases import some
@@ -26,8 +27,7 @@ _ENV_FILE = re.compile(r"\.env(\..+|rc)?|.+\.env")
 _NOT_WORTH_NAMING = re.compile(r"\..*|__pycache__|.*\.(egg-info|html|md)|flipgate.*")
 
 
-@dataclass(frozen=True)
-class BaseCommit:
+class BaseCommit(Struct, frozen=True):
     repository: Repository
     sha: str
     description: str

@@ -4,8 +4,9 @@ import contextlib
 import os
 import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from flipgate.errors import ConfigError
 from flipgate.phrases import clip
@@ -25,8 +26,7 @@ class GitError(ConfigError):
     """Git cannot give what was asked of it."""
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Struct, frozen=True):
     root: Path
 
     @classmethod

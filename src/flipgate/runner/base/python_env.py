@@ -8,8 +8,9 @@ import json
 import os
 import shlex
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from flipgate.runner.faults import BaseFailed
 
@@ -19,8 +20,7 @@ print(json.dumps([sysconfig.get_path("scripts"), sites]))"""
 _INSTALL_RECORDS = ("*.pth", "*.egg-link", "*.dist-info/direct_url.json")
 
 
-@dataclass(frozen=True)
-class PythonEnvironment:
+class PythonEnvironment(Struct, frozen=True):
     python: Path
     scripts: Path
     sites: list[Path]

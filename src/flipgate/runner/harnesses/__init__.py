@@ -1,6 +1,6 @@
 """The eval harnesses that `flipgate run` drives with no glue: a file each."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from flipgate.runner.command import Command, Given, as_is, parse
 from flipgate.runner.harnesses import deepeval, inspect_ai, lm_eval, promptfoo, pytest

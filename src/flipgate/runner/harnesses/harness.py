@@ -1,8 +1,9 @@
 """What each harness's file provides."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from flipgate.runner.command import Command
 
@@ -13,8 +14,7 @@ LONGEST_ARGUMENT = 100_000
 """Linux takes at most 128 KiB in one argument. Cases that do not fit cannot be chosen."""
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     """One start of the command."""
 
     output: Path
@@ -32,15 +32,13 @@ class Call:
     """None leaves the repeats as the command has them."""
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(Struct, frozen=True):
     command: Command
-    environment: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = {}
     """Beside the arm's own."""
 
 
-@dataclass(frozen=True)
-class Harness:
+class Harness(Struct, frozen=True):
     name: str
     format: str
     """What the reader calls its results."""

@@ -1,7 +1,8 @@
 """promptfoo."""
 
 import os
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from flipgate.runner.command import Command
 from flipgate.runner.harnesses.harness import LONGEST_ARGUMENT, Call, Harness, Prepared

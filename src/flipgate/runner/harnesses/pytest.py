@@ -3,7 +3,8 @@
 import json
 import os
 import shlex
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from flipgate.runner import injected
 from flipgate.runner.command import Command
