@@ -147,10 +147,10 @@ def test_keys_and_types_may_change_far_into_a_file(monkeypatch):
     assert refusal(write("r.jsonl", [*rows[:100], rows[0]])).line == 101
 
 
-@given(st.lists(st.text("ab\0é", max_size=3) | st.text("01", min_size=7, max_size=20), max_size=30), st.booleans())
+@given(st.lists(st.text("ab\0é", max_size=3) | st.text("01😀", min_size=7, max_size=66), max_size=30), st.booleans())
 def test_many_ids_are_numbered_in_sorted_order(extra, plain):
     names = [f"{n * 7919 % 600:012b}" for n in range(700)]
-    names += [name for name in extra * 2 if not plain or (name.isascii() and "\0" not in name)]
+    names += [name for name in extra * 2 if not plain or (len(name.encode()) <= 64 and "\0" not in name)]
     distinct, index = index_names(names)
     assert distinct == sorted(set(names))
     assert [distinct[number] for number in index] == names

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,13 +23,11 @@ from flipgate.results import Hashes, Ints, Marks, Results
 _PER_ATTEMPT = ("error", "truncated", "cached", "answer", "outputs", "reasons", "failures", "errors")
 
 
-@dataclass(frozen=True)
 class Selectors(Sequence[Mapping[str, object]]):
     """What a harness needs to run each case, made on demand since few are asked for."""
 
-    name: str
-    values: list[object]
-    groups: list[Group] | None
+    def __init__(self, name: str, values: list[object], groups: list[Group] | None) -> None:
+        self.name, self.values, self.groups = name, values, groups
 
     def __len__(self) -> int:
         return len(self.values)
@@ -38,9 +36,9 @@ class Selectors(Sequence[Mapping[str, object]]):
         return {self.name: self.values[case], **dict(self.groups[case] if self.groups else ())}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Arm(Results):
-    loaded: Loaded = field(repr=False)
+    loaded: Loaded
     """So that the roles can be decided again, when the arm meets another."""
     roles: Roles
     basis: str

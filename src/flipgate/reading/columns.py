@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from flipgate.results import Bools, Ints
 
 _SHORT_NAME = 64
+_FIRST_BYTES = np.array([(1 << 64) - (1 << 8 * (8 - kept)) for kept in range(9)], np.uint64)
+"""Masks that keep the first none to eight bytes of a number."""
 
 
 def index_names(names: list[str]) -> tuple[list[str], Ints]:
@@ -35,18 +37,24 @@ def _sort_as_text(names: list[str]) -> tuple[Ints, Bools]:
 
 
 def _sort_as_bytes(names: list[str]) -> tuple[Ints, Bools] | None:
-    """The same for short ASCII names, which NumPy sorts many times faster as numbers of eight bytes each."""
-    width = max(map(len, names))
-    if width > _SHORT_NAME or not (text := "".join(names)).isascii() or "\0" in text:
+    """The same for short names, which NumPy sorts many times faster as numbers of eight bytes each.
+
+    UTF-8 sorts as its text does.
+    """
+    padding = _SHORT_NAME + 8
+    text = np.frombuffer("\0".join(names).encode(errors="surrogatepass") + bytes(1 + padding), np.uint8)
+    ends = np.flatnonzero(text == 0)[:-padding]
+    starts = np.append(0, ends[:-1] + 1)
+    lengths = ends - starts
+    if len(ends) != len(names) or lengths.max() > _SHORT_NAME:
         return None
-    del text
-    letters = np.array(names, dtype=f"S{width}").view(np.uint8).reshape(len(names), width)
-    start = next((place for place in range(width) if (letters[:, place] != letters[0, place]).any()), 0)
-    padded = np.zeros((len(names), (width - start + 7) // 8 * 8), dtype=np.uint8)
-    padded[:, : width - start] = letters[:, start:]
-    del letters
-    words = padded.view(">u8").T
-    order = np.argsort(words[0].astype(np.uint64))
+    shared = next((place for place in range(lengths.min()) if (text[starts + place] != text[place]).any()), 0)
+    eights = np.ndarray(len(text) - 7, ">u8", text, strides=1)
+    words = [
+        eights[starts + place] & _FIRST_BYTES[(lengths - place).clip(0, 8)] for place in range(shared, lengths.max(), 8)
+    ]
+    del text, eights, starts, ends, lengths
+    order = np.argsort(words[0])
     is_new = np.ones(len(names), dtype=np.bool_)
     is_new[1:] = np.diff(words[0][order]) != 0
     if len(words) > 1 and len(tied := np.flatnonzero(~(is_new & np.roll(is_new, -1)))):

@@ -11,15 +11,20 @@ from flipgate.results import Bools, Floats, Ints
 
 def total(values: Floats) -> float:
     """A sum that does not depend on the order of its terms, down to the last bit."""
-    return float(np.sort(values[values != 0]).sum())
+    return float((values if _are_whole(values) else np.sort(values[values != 0])).sum())
 
 
 def totals_by(group: Ints, values: Floats, groups: int) -> Floats:
     """`total`, for each group."""
-    if not np.array_equal(values, np.rint(values)):
+    if not _are_whole(values):
         order = np.argsort(values)
         group, values = group[order], values[order]
     return np.bincount(group, values, groups).astype(float)
+
+
+def _are_whole(values: Floats) -> bool:
+    """Such numbers add up exactly, in any order."""
+    return bool(np.array_equal(values, np.rint(values)) and np.abs(values).sum() < 2**53)
 
 
 def all_binary(values: Floats) -> bool:

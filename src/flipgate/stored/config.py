@@ -9,16 +9,17 @@ from os import PathLike, fspath
 from typing import Any, TypeVar, get_args
 
 import msgspec
-import yaml
 
 from flipgate.errors import ConfigError, InputError
 from flipgate.phrases import clip
 from flipgate.policy import Code, Level, MetricPolicy, Policy, RunPolicy
 from flipgate.reading import limits
 from flipgate.reading.text import InputFile
-from flipgate.stored.yaml_text import Keys, parse_yaml
 
+Keys = tuple[str, ...]
 Section = TypeVar("Section", MetricPolicy, RunPolicy)
+
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def read_config(path: str | PathLike[str]) -> Policy:
@@ -34,6 +35,9 @@ def policy_from(mapping: Mapping[str, Any], name: str = "config") -> Policy:
 
 
 def _parse(name: str, data: bytes | None) -> Policy:
+    # PyYAML takes as long to load as a small comparison takes to judge, and not every project has a config.
+    from flipgate.stored.yaml_text import parse_yaml
+
     try:
         text = InputFile(name, data=data).whole(limits.CONFIG_BYTES)
     except InputError as error:
@@ -120,7 +124,7 @@ def _from_text(value: object) -> object:
     for number in int, float:
         with contextlib.suppress(ValueError):
             return number(value)
-    return yaml.SafeLoader.bool_values.get(value.lower(), value)
+    return _TRUTHS.get(value.lower(), value)
 
 
 def _is_finite(value: object) -> bool:
