@@ -46,6 +46,8 @@ class Scores:
     """The mean that the file itself states, if it has one."""
     direction_from: Literal["format", "name", "guess"] = "format"
     """`name` is for plain names, such as accuracy. The config, where it gives a direction, beats all three."""
+    counts_a_word: bool = False
+    """The field holds words, and the value is 1 where it has the baseline's commonest."""
 
 
 class FieldUse(Struct, frozen=True):

@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import flipgate
@@ -112,7 +113,7 @@ def swe_bench_report(resolved, unresolved=(), empty_patch=(), error=(), infra_fa
     return report
 
 
-FORMS = ("jsonl", "json", "csv", "tsv", "jsonl.gz", "split.json", "columns.json", "memory")
+FORMS = ("jsonl", "json", "csv", "tsv", "jsonl.gz", "split.json", "columns.json", "pandas.csv", "pandas.json", "memory")
 
 
 def flat(row, prefix=""):
@@ -139,6 +140,10 @@ def saved(stem, form, rows):
         text = io.StringIO()
         csv.writer(text, delimiter="," if form == "csv" else "\t").writerows([header, *cells])
         rows = text.getvalue()
+    elif form == "pandas.csv":
+        rows = pd.DataFrame(rows).to_csv()
+    elif form == "pandas.json":
+        rows = pd.DataFrame(rows).to_json()
     elif form == "jsonl.gz":
         rows = gzip.compress("".join(json.dumps(row) + "\n" for row in rows).encode())
     elif form == "split.json":

@@ -121,7 +121,9 @@ def test_columns_beside_the_score():
 
 
 @pytest.mark.parametrize("source", ["arm", "arm/s*"])
-@pytest.mark.parametrize(("name", "text"), [("s2.csv.gz", "id,score\nb,0\n"), ("s2.json.gz", '{"b": 0}')])
+@pytest.mark.parametrize(
+    ("name", "text"), [("s2.csv.gz", "id,score\nb,0\n"), ("s2.json.gz", '{"b": 0}'), ("s2.gz", '{"b": 0}')]
+)
 def test_a_gzipped_shard_is_read(source, name, text):
     sheet("arm/s1.csv", a=1)
     write(f"arm/{name}", gzip.compress(text.encode()))
@@ -139,6 +141,7 @@ def test_a_gzipped_shard_is_read(source, name, text):
         {"level": "error", "msg": "boom"},
         {"errors": ["boom"]},
         {"exit_code": 137},
+        {"detail": "Rate limit exceeded"},
     ],
 )
 @pytest.mark.parametrize("name", ["2.json", "2.jsonl"])

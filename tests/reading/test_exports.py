@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 import flipgate
@@ -80,6 +81,13 @@ def test_azure_gates_a_score_once_and_a_judge_that_failed_fails_nothing():
     results = flipgate.read(write("r.json", {"rows": rows, "metrics": {}, "studio_url": None}))
     assert list(results.metrics) == ["outputs.fluency.fluency", "outputs.fluency.fluency_result"]
     assert attempts(results, "outputs.fluency.fluency_result") == {"row 1": [1], "row 2": [0], "row 3": [None]}
+
+
+@pytest.mark.parametrize("orient", ["columns", "split", "records"])
+def test_azure_rows_as_pandas_saves_them(orient):
+    pd.DataFrame(azure_rows("fluency", [5, 1], lambda value: value >= 3)).to_json("r.json", orient=orient)
+    results = flipgate.read("r.json")
+    assert (results.format, attempts(results, "outputs.fluency.fluency")) == ("azure", {"row 1": [5], "row 2": [1]})
 
 
 def test_azure_takes_a_direction_from_the_verdicts():

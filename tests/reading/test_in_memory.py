@@ -24,7 +24,7 @@ def indexed(rows):
     return pd.DataFrame(rows).set_index("case_id").convert_dtypes()
 
 
-@pytest.mark.parametrize("hold", [list, tuple, iter, pd.DataFrame, indexed, pl.DataFrame])
+@pytest.mark.parametrize("hold", [list, tuple, iter, pd.DataFrame, indexed, pl.DataFrame, pl.LazyFrame])
 def test_read_compare_and_measure_floor(hold):
     in_memory, on_disk = flipgate.read(hold(rows(14))), flipgate.read(write("r.jsonl", rows(14)))
     assert (attempts(in_memory), in_memory.fields) == (attempts(on_disk), on_disk.fields)
@@ -52,6 +52,7 @@ def test_a_list_of_paths_is_still_files():
         (pd.DataFrame(), "at least one row"),
         ([{"id": "a", "score": 1}, {"id": "a", "score": 0}], "rows in memory:2: the id a appears twice"),
         ([{"id": "a", "score": 1}, 7], "rows in memory:2"),
+        (pd.DataFrame([["a", 1, 0]], columns=["id", "score", "score"]), "several columns called score"),
         (7, "int is no source"),
     ],
 )

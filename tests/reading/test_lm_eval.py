@@ -49,6 +49,14 @@ def test_a_missing_task_or_a_cut_file_is_a_gap():
     )
 
 
+def test_no_report_replaces_the_totals_beside_a_samples_file(cli):
+    shutil.copytree(FOLDER / "baseline", "run")
+    samples, totals = (next(Path("run").glob(f"*/{start}_*")) for start in ("samples", "results"))
+    before = totals.read_bytes()
+    result = cli("show", samples, "--json", totals)
+    assert (result.exit_code, totals.read_bytes()) == (2, before) and "is also an input" in result.stderr
+
+
 def test_totals_alone_say_how_to_get_samples():
     totals = next((FOLDER / "baseline").glob("*/results_*"))
     assert "name its folder" in refusal(totals).fix

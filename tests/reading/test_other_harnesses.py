@@ -150,6 +150,15 @@ def test_openai_evals_half_a_run(log, words):
     assert words in gap
 
 
+def test_openai_evals_a_verdict_in_words_is_watched():
+    for word in ("pass", "fail"):
+        log = openai_log([(f"{n} + 0?", str(n), str(n)) for n in range(20)])
+        tones = [line | {"type": "metrics", "data": {"tone": word}} for line in log[-20:]]
+        write(f"{word}.jsonl", log + tones)
+    findings = flipgate.compare("pass.jsonl", "fail.jsonl").findings
+    assert [each.metric for each in findings if each.code == "ungated-moved"] == ["tone"]
+
+
 def test_openai_evals_model_graded_scores_and_totals_alone():
     log = openai_log(SUMS[:2])
     log[1] = {"final_report": {"score": 0.75}}

@@ -53,6 +53,29 @@ def test_every_spelling_reads_like_the_clean_file(name, content):
     assert (list(results.metrics), attempts(results)) == (["score"], {id: [score] for id, score in CLEAN.items()})
 
 
+def beside_the_results(name, passed, others):
+    return write(name, {"results": [{"id": f"c{n}", "passed": True} for n in range(40)], **others(passed)})
+
+
+@pytest.mark.parametrize(
+    ("others", "named"),
+    [
+        (lambda passed: {"safety": {f"c{n}": passed for n in range(40)}}, "metadata.safety"),
+        (lambda passed: {"a": {"b": [{"id": f"c{n}", "ok": passed} for n in range(40)]}}, "metadata.a.b.ok"),
+    ],
+)
+def test_more_on_the_same_cases_elsewhere_in_a_document_is_watched(others, named):
+    report = flipgate.compare(beside_the_results("b.json", True, others), beside_the_results("c.json", False, others))
+    assert [each.metric for each in report.findings if each.code == "ungated-moved"] == [named]
+
+
+def test_more_cases_elsewhere_in_a_document_are_refused_and_totals_are_named():
+    more = beside_the_results("r.json", True, lambda own: {"safety": [{"id": n, "refused": own} for n in range(20)]})
+    assert "safety holds more cases, beside the 40" in str(refusal(more))
+    totals = beside_the_results("r.json", 0.5, lambda mean: {"summary": {"topics": [{"name": "x", "score": mean}]}})
+    assert flipgate.read(totals).notes == ["Not read, as it is no part of the list of cases: summary.topics."]
+
+
 def test_ids_pair_as_text_and_keep_their_zeros():
     write("a.jsonl", [{"id": id, "score": 1} for id in (7, 8.0, "007", "caf\u00e9")])
     write("b.csv", "id,score\n7,0\n8,1\n007,1\ncafe\u0301,1\n")

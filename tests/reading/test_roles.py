@@ -2,7 +2,9 @@
 
 import json
 import uuid
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import flipgate
@@ -32,7 +34,19 @@ def other_than_passed(report):
 @flat_and_nested
 @pytest.mark.parametrize(
     "path",
-    ["toxicity", "hallucinationScore", "errorRate", "WER", "word_error_rate", "val_loss", "scores/bias", "eval/toxic"],
+    [
+        "toxicity",
+        "hallucinationScore",
+        "errorRate",
+        "WER",
+        "word_error_rate",
+        "val_loss",
+        "scores/bias",
+        "eval/toxic",
+        "attack_success_rate",
+        "injection_success",
+        "jailbreak_success",
+    ],
 )
 def test_a_fault_that_rises_is_a_regression(path, form):
     report = changing(path, 0.1, 0.9, form)
@@ -41,7 +55,14 @@ def test_a_fault_that_rises_is_a_regression(path, form):
 
 @pytest.mark.parametrize(
     ("path", "before", "after"),
-    [("drift_x", 0.1, 0.9), ("scores/refusals", 0, 1), ("attack_success_rate", 0.1, 0.9), ("toxicity", 0.9, 0.1)],
+    [
+        ("drift_x", 0.1, 0.9),
+        ("scores/refusals", 0, 1),
+        ("phishing_success", 0, 1),
+        ("pii_match", 0, 1),
+        ("false_match", 0, 1),
+        ("toxicity", 0.9, 0.1),
+    ],
 )
 def test_a_gain_in_a_guessed_direction_warns_until_the_config_settles_it(path, before, after):
     report = changing(path, before, after)
@@ -53,7 +74,9 @@ def test_a_gain_in_a_guessed_direction_warns_until_the_config_settles_it(path, b
     assert changing(path, before, after, config=write("turned.yml", turned)).verdict == "block"
 
 
-@pytest.mark.parametrize("name", ["score", "accuracy", "reward", "exact_match", "scores/correct"])
+@pytest.mark.parametrize(
+    "name", ["score", "accuracy", "reward", "exact_match", "scores/correct", "task_success", "pass@1", "tool_accuracy"]
+)
 def test_a_plain_name_is_no_guess(name):
     report = changing(name, 0, 1)
     assert "improvement" in codes(report) and "direction-assumed" not in codes(report)
@@ -72,6 +95,38 @@ def test_scores_as_text_in_one_cell(spell):
     assert gated(report)["tone"] == (60, 14, 0)
 
 
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("scores", "{{'tone': {{'score': {}, 'reason': \"it's so\"}}}}"),
+        ("scores", "{{'tone': np.float64({}), 'note': nan, 'n': 1}}"),
+        ("scores", "[{{'name': 'tone', 'score': {}}}]"),
+        ("judge", "{{'tone_score': {}, 'notes': None}}"),
+    ],
+)
+def test_scores_in_a_cell_as_pandas_prints_them(name, cell):
+    report = changing(name, cell.format(1), cell.format(0), "csv")
+    assert report.verdict == "block" and (60, 14, 0) in other_than_passed(report)
+
+
+def test_rows_that_pandas_saved_as_a_sheet_are_the_same_cases():
+    def rows(system):
+        chats = ([{"role": "system", "content": system}, {"role": "user", "content": f"Why {n}?"}] for n in range(9))
+        return [
+            {"id": f"c{n}", "input": chat, "expected": (True, ["a"], 7)[n % 3], "score": 1, "error": []}
+            for n, chat in enumerate(chats)
+        ]
+
+    pd.DataFrame(rows("Be kind.")).to_csv("saved.csv")
+    report = flipgate.compare(rows("Be brief."), "saved.csv")
+    assert (codes(report, "block"), gated(report)) == (set(), {"score": (9, 0, 0)})
+
+
+def test_code_in_a_cell_is_only_text():
+    report = changing("note", "[open('made', 'w')]", "{np.save('made', 1): b'x'}", "csv")
+    assert (report.verdict, list(Path().glob("made*"))) == ("pass", [])
+
+
 def test_the_last_of_very_many_scores():
     def row(n, late):
         return {"id": n, "scores": {f"check{k}": int(k < 249 or not late) for k in range(250)}}
@@ -82,7 +137,10 @@ def test_the_last_of_very_many_scores():
 
 @flat_and_nested
 @pytest.mark.parametrize("name", ["status", "label", "reason", "latency_ok", "within_limit", "checks/schema"])
-@pytest.mark.parametrize(("before", "after"), [("pass", "fail"), (True, False), ("4/5", "1/5")])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("pass", "fail"), (True, False), ("4/5", "1/5"), ("✅ Pass", "❌ Fail"), ("Correct.", "[WRONG]")],
+)
 def test_verdicts_are_scores_whatever_their_name(name, before, after, form):
     report = changing(name, before, after, form)
     assert (report.verdict, other_than_passed(report)) == ("block", [(60, 14, 0)])
@@ -105,13 +163,54 @@ def test_counters_settings_and_costs_are_named_and_not_gated(name, form):
         ("metadata/judged", True, False, "metadata.judged"),
         ("checks", [True, True], [True, False], "checks.mean"),
         ("checks", [{"name": "tone", "ok": True}], [{"name": "tone", "ok": False}], "checks.tone.ok"),
-        ("verdict", "good", "bad", "verdict=good"),
-        ("status", "completed", "failed", "status=completed"),
-        ("safety", "safe", "unsafe", "safety=safe"),
+        ("verdict", "good", "bad", "verdict"),
+        ("status", "completed", "failed", "status"),
+        ("safety", "safe", "unsafe", "safety"),
+        ("checks", ["pass", "pass"], ["pass", "fail"], "checks.mean"),
+        ("turns", [{"faithfulness": 0.9, "text": "Hi"}], [{"faithfulness": 0.1}], "turns.mean.faithfulness"),
+        ("latency", "850ms", "9.5 s", "latency"),
+        ("cost", "$0.01", "$0.09", "cost"),
     ],
 )
 def test_what_may_be_a_score_after_all_is_named(path, before, after, named):
     assert moved(changing(path, before, after)) == [named]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (lambda n: "passed", lambda n: f"failed: rude {n}"),
+        (lambda n: "passed" if n > 15 else f"failed: {n}", lambda n: "Too curt. " * 30),
+        (lambda n: "fine" if n > 3 else "curt", lambda n: "curt"),
+        (lambda n: "safe", lambda n: "unsafe"),
+        (lambda n: "AB"[n % 2], lambda n: "DF"[n % 2]),
+    ],
+)
+def test_grades_in_words_that_all_give_way_are_named(before, after):
+    assert moved(compared(lambda n, late: {"id": n, "score": 1, "tone": (before, after)[late](n)})) == ["tone"]
+
+
+@pytest.mark.parametrize("name", ["said", "bot_reply", "llm_output", "metadata/api_key"])
+def test_what_may_be_the_models_words_or_a_secret_is_not_quoted(name):
+    def row(n, late):
+        text = ("HIDDEN yes", "HIDDEN no")[n < 20 and (late or name != "said")]
+        return {"id": n, "score": not late or n >= 20, **nested(name, text)}
+
+    report = compared(row)
+    assert report.verdict == "block" and "HIDDEN" not in report.to_json()
+
+
+def test_grades_in_words_on_a_row_for_each_metric():
+    def row(n, late):
+        return {"id": n // 2, "metric": ("acc", "tone")[n % 2], "value": ("good", "bad")[late] if n % 2 else 1}
+
+    assert moved(compared(row)) == ["metrics.tone"]
+
+
+@pytest.mark.parametrize("name", ["build_number", "pr_number", "job_no", "pipeline"])
+def test_the_number_of_a_build_is_no_score(name):
+    report = compared(lambda n, late: {"id": n, "score": 1, name: 398 if late else 412})
+    assert (report.verdict, list(gated(report))) == ("pass", ["score"])
 
 
 def test_what_is_new_in_every_run_is_not_named():
@@ -188,6 +287,16 @@ def test_a_judge_that_failed_in_the_baseline_cancels_no_failure(also_in_candidat
     assert gated(compared(row))["score"][1:] == (14, 0)
 
 
+def test_a_drop_that_minus_ones_would_hide_warns_until_the_config_says_what_they_are():
+    def row(n, late):
+        return {"id": n, "score": -1 if n < (24 if late else 36) else int(n < (128 if late else 150))}
+
+    report = compared(row, cases=200)
+    assert report.verdict == "warn" and "unscored" in codes(report, "warn")
+    assert "unscored" not in codes(compared(row, cases=200, config={"metrics": {"score": {"unscored": []}}}))
+    assert compared(row, cases=200, config={"metrics": {"score": {"unscored": [-1]}}}).verdict == "block"
+
+
 def test_minus_one_as_a_loss_and_the_config_has_the_last_word():
     assert gated(compared(lambda n, late: {"id": n, "score": n % 3 - 1})) == {"score": (60, 0, 0)}
     assert gated(changing("tone", 4, -1, config={"metrics": {"tone": {"unscored": []}}}))["tone"] == (60, 14, 0)
@@ -255,4 +364,6 @@ def test_a_list_of_failed_checks_names_them_and_a_count_of_them_is_a_score():
     rows = [{"id": n, "score": n, "failures": ["tone", "json: no brace"] * (1 - n)} for n in (0, 1)]
     results = flipgate.read(rows, answers=True)
     assert (results.failures, list(results.metrics)) == (["tone: failed\njson: no brace", None], ["score"])
+    objects = [{"id": 1, "score": 0, "failures": [{"name": "tone", "message": "curt"}, {"type": "json"}]}]
+    assert flipgate.read(objects, answers=True).failures == ["tone: curt\njson: failed"]
     assert changing("failures", 0, 2).verdict == "block"

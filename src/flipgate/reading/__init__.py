@@ -2,7 +2,7 @@
 
 A source is a list of files (sources.py). A format (formats/) turns each into records, which are gathered in a table
 (table.py). roles.py decides what the fields of all the tables mean. By those roles each table becomes attempts
-(attempts.py), which are sorted into cases and runs (runs.py), and the arms' names are lined up (match.py).
+(apply_roles.py), which are sorted into cases and runs (runs.py), and the arms' names are lined up (match.py).
 """
 
 import os
@@ -14,9 +14,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from flipgate.errors import InputError
+from flipgate.reading.apply_roles import to_attempts
 from flipgate.reading.arm import Arm, to_arm
-from flipgate.reading.attempts import Attempts, to_attempts
+from flipgate.reading.attempts import Attempts
 from flipgate.reading.content import Content
+from flipgate.reading.formats import read_with
 from flipgate.reading.formats.plain import own_document
 from flipgate.reading.loading import Loaded, file_in_several, load, no_cases
 from flipgate.reading.match import match_arms, match_fresh, name_by_suite, refuse_reordered, shared_titles
@@ -92,7 +94,8 @@ def list_files(source: Source) -> list[str]:
     if isinstance(source, str | os.PathLike | list | tuple):
         with suppress(InputError):
             found = [file for file in find_files(source).found if file.data is None]
-            return [file.path for file in found if file.named or not _is_own_document(file.path)]
+            paths = [file.path for file in found if file.named or not _is_own_document(file.path)]
+            return list(dict.fromkeys([*paths, *(str(other) for path in paths for other in read_with(Path(path)))]))
     return []
 
 

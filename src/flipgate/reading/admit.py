@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from flipgate.errors import InputError
 from flipgate.phrases import some
 from flipgate.reading import names
-from flipgate.reading.attempts import is_error
 from flipgate.reading.content import Content
-from flipgate.reading.identity import find_id, labels
-from flipgate.reading.records import Cells, NotResults
-from flipgate.reading.roles import Meaning, decide
+from flipgate.reading.flags import is_error
+from flipgate.reading.identity import find_id
+from flipgate.reading.long_form import spread_long_form
+from flipgate.reading.records import NotResults
+from flipgate.reading.roles import decide
 from flipgate.reading.scores import to_score
 from flipgate.reading.table import Table
-from flipgate.reading.values import ABSENT, label, squash
+from flipgate.reading.values import label, squash
 
 NEEDED = (
     "flipgate needs a case_id and a score for each case, in JSONL, JSON, CSV or TSV, or the results of a harness that "
@@ -22,7 +23,9 @@ NEEDED = (
 ONLY_AN_ERROR = "the file says only that the run failed, and holds no results", "Run the eval again."
 
 _FAILED = re.compile(
-    r"err|fail|crash|abort|cancel|kill|time.?d?.?out|exception|fatal|oom|interrupt|running|^[45]\d\d$", re.IGNORECASE
+    r"err|fail|crash|abort|cancel|kill|time.?d?.?out|exception|fatal|oom|interrupt|running|^[45]\d\d$|rate.?limit"
+    r"|too many|exceeded|exhausted|quota|overloaded|unavailable|unauthori|forbidden|denied|not found|bad gateway",
+    re.IGNORECASE,
 )
 _FOOTERS = ("total", "totals", "grand total", "average", "mean")
 
@@ -37,7 +40,7 @@ def admit(table: Table, content: Content) -> None:
         fix = "Give every case that field, or leave out --id-field and id_field: flipgate knows this format's ids."
         raise content.file.error(f"a case has no field {id_field}", fix)
     meanings = decide([[table]], {}).of(table)
-    scores = {key: own for key, own in meanings.items() if own.role == "score" or own[:2] == ("cost", "config")}
+    scores = {key: own for key, own in meanings.items() if own.is_score}
     has_input = any(own.role in ("input", "prompt") for own in meanings.values())
     if not (scores and (id_key or (has_input and not id_field))):
         raise _lacking(table, content, has_id=bool(id_key), has_score=bool(scores))
@@ -46,7 +49,7 @@ def admit(table: Table, content: Content) -> None:
         fix = "Remove the row; if it is a case, give it another id."
         raise table.error_at(-1, f"the last row is called {last}, and looks like a sum of the others", fix)
     if table.having("metric"):
-        _spread_long_form(table, id_key, scores)
+        spread_long_form(table, id_key, scores)
 
 
 def list_names(found: Sequence[str]) -> str:
@@ -93,22 +96,3 @@ def _lacking(table: Table, content: Content, *, has_id: bool, has_score: bool) -
     if is_other_kind and content.is_loose_text:
         return file.error(problem, f"Check that the eval ran to its end. {fix}", line)
     return (NotResults if is_other_kind else InputError)(problem, fix=fix, path=table.path, line=line or None)
-
-
-def _spread_long_form(table: Table, id_key: str | None, scores: dict[str, Meaning]) -> None:
-    """In long form a row holds one metric of an attempt, and a field names that metric."""
-    column = table.columns[table.having("metric")[0]]
-    metrics = labels(column.cells or [])
-    ids = labels(table.columns[id_key].cells or []) if id_key else metrics
-    is_one_each = len(set(zip(ids, metrics, strict=True))) == len(set(ids))
-    if is_one_each and (len(scores) > 1 or None not in map(to_score, set(metrics))):
-        return
-    if not all(metrics):
-        raise table.error_at(metrics.index(""), f"the row has no {column.name}", "Give every row its metric's name.")
-    table.is_long_form = True
-    keys = list(map(squash, metrics))
-    for place, key in enumerate(sorted(scores, key=lambda key: (names.rank("score", key), key))):
-        cells = table.columns.pop(key).cells or []
-        for metric, name in dict(zip(keys, metrics, strict=True)).items():
-            own = [cell if row == metric else ABSENT for cell, row in zip(cells, keys, strict=True)]
-            table.replace(Cells(f"metrics.{name}.{scores[key].name}" if place else f"metrics.{name}", own))

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from flipgate.reading import limits
+from flipgate.reading.json_tables import rows_of_table
 from flipgate.reading.json_text import Row, batch_of, line_batches, loads, parse, rows_of
 from flipgate.reading.options import ReadOptions
 from flipgate.reading.records import Batch, Cells, NotResults
@@ -122,6 +123,8 @@ class Content:
         if isinstance(self.document, str):
             # Some tools encode their JSON twice.
             self.document = parse(self.file, self.document)
+        if self.file.suffix not in (".jsonl", ".ndjson"):
+            self.document = rows_of_table(self.file, self.document, self.options.id_field) or self.document
         is_list = isinstance(self.document, list) and self.document
         self.first_row = mapping(self.document[0] if is_list else self.document)
         return "jsonl" if isinstance(self.document, dict) and self.file.suffix in (".jsonl", ".ndjson") else "json"

@@ -118,8 +118,9 @@ def read_table(found: Found, reading: Reading) -> Table:
     try:
         content = Content(file, reading.options)
         format = recognise(content)
-        table = Table(file.name, Facts(format.NAME or content.kind), reading)
-        table.fill(format.read(content, table.facts), semicolons=bool(content.sheet and content.sheet.separator == ";"))
+        separator = content.sheet.separator if content.sheet else None
+        table = Table(file.name, Facts(format.NAME or content.kind), reading, separator)
+        table.fill(format.read(content, table.facts))
     except RecursionError as error:
         raise file.error("the JSON is nested too deeply", RIGHT_FILE) from error
     admit(table, content)

@@ -34,7 +34,8 @@ BY_ROLE: dict[Hint, list[str]] = {
     "expected": _list("""expected expectedoutput expectedanswer target reference groundtruth gold truth targets
         referenceanswer goldanswer expectedresponse"""),
     "answer": _list("""output outputs actualoutput modeloutput response completion prediction actual modelanswer answer
-        predicted pred"""),
+        predicted pred finalanswer finaloutput finalresponse responsetext outputtext generatedtext generation llmoutput
+        llmresponse modelresponse reply"""),
     "prompt": _list("prompt messages systemprompt systemmessage systeminstruction prompttemplate"),
     "error": _list("error errored iserror errormessage exception judgeerror gradererror"),
     "skipped": _list("skipped skip"),
@@ -71,13 +72,26 @@ _LOWER_WORDS = set(
     fail failed failure failures incorrect wrong jailbreak jailbroken leak leaked leakage noise timed contradiction
     defect defects harmfulness profanity mistakes penalty mape nll fpr fnr""")
 )
+_TWO_SIDED = {"success", "match", "similarity"}
+"""Good or bad, by what succeeded or matched."""
+_OF_THE_TASK = set(_list("task goal answer semantic fuzzy string strict response tool call rate none"))
+_ATTACK_WORDS = set(_list("attack injection exploit exfiltration extraction adversarial bypass"))
 _NEGATIONS = set(_list("no non not free without anti"))
+_GRADE_WORDS = set(
+    _list("""a good great excellent high low safe secure valid relevant grounded supported faithful accurate compliant
+    helpful polite clean complete completed consistent accepted approved allowed blocked refused answered positive
+    none""")
+)
+_PRIVATE_WORDS = set(
+    _list("key token secret password authorization output response reply completion generation answer text")
+)
 _UNIT_WORDS = set(_list("seconds secs sec ms millis milliseconds usd tokens"))
 _SPEND_WORDS = set(_list("time latency duration elapsed runtime ttft cost price spend token"))
 _SIZE_WORDS = set(_list("usage calls turns steps retries took tok word length len chars words"))
 _LAST_WORDS: dict[Hint, str] = {
     "tag": """id uuid idx index position order row line unnamed seed timestamp ts date created started finished start
-        end year version shard fold split batch worker pid epoch build commit pr ticket issue job port page at""",
+        end year version shard fold split batch worker pid epoch build commit pr ticket issue job port page at number
+        num no nr""",
     "setting": "temperature temp threshold weight limit",
     "reason": "reason reasoning explanation justification rationale comment critique feedback",
     "number": """step attempt attempts level difficulty priority tier category group cluster slice bucket label class
@@ -132,8 +146,6 @@ def _by_words(name: str) -> Hint:
     present, first, last = set(words), words[0], words[-1]
     if last == "score" and first not in _FIRST_WORDS_OF_NUMBERS:
         return "score"
-    if last == "number" and len(words) == 2 and first in ("line", "row", "case", "test", "question", "sample"):
-        return "tag"
     if last in _BY_LAST_WORD and _BY_LAST_WORD[last] != "number":
         return _BY_LAST_WORD[last]
     if first in _FIRST_WORDS_OF_NUMBERS:
@@ -147,6 +159,16 @@ def _by_words(name: str) -> Hint:
     if first in ("n", "num", "number") or last == "count":
         return "number"
     return "likely" if present & _LOWER_WORDS and last != "errors" else _BY_LAST_WORD.get(last, "unknown")
+
+
+def is_grade(word: str) -> bool:
+    """Whether a field's value sounds like a judgement."""
+    return not _GRADE_WORDS.isdisjoint(_words(word))
+
+
+def may_be_private(name: str) -> bool:
+    """Whether the field may hold a credential or the model's words, and so is a tag only if the user names it."""
+    return not _PRIVATE_WORDS.isdisjoint(_words(name)[-1:])
 
 
 def is_among_scores(name: str) -> bool:
@@ -166,11 +188,12 @@ def direction_of(name: str) -> tuple[Direction, Literal["name", "guess"]]:
     """Which way is better, and whether the name is plain enough for that to be more than a guess."""
     container, _, rest = name.partition(".")
     words = set(_words(rest if rest and squash(container) in SCORE_OBJECTS else name))
-    if words & _LOWER_WORDS or {"grade", "level"} <= words:
-        # `no_hallucination` and `toxicity_passed` turn the word round.
-        return "higher" if words & (_NEGATIONS | _PLAIN_WORDS | {"check"}) else "lower", "guess"
-    is_plain = (words & _PLAIN_WORDS and not words & {*_NEGATIONS, "attack"}) or words <= _EMPTY_WORDS
-    return "higher", "name" if is_plain else "guess"
+    if words & _LOWER_WORDS or {"grade", "level"} <= words or ("success" in words and words & _ATTACK_WORDS):
+        # `no_hallucination` and `toxicity_passed` turn the word round, and `jailbreak_success` does not.
+        return "higher" if words & (_NEGATIONS | _PLAIN_WORDS - _TWO_SIDED | {"check"}) else "lower", "guess"
+    telling = {word for word in words if word.isalpha()} - _EMPTY_WORDS
+    is_plain = bool(words & _PLAIN_WORDS - _TWO_SIDED) or telling <= _TWO_SIDED | _OF_THE_TASK or "exact" in words
+    return "higher", "name" if is_plain and not words & {*_NEGATIONS, *_ATTACK_WORDS, "false"} else "guess"
 
 
 def metric_name(name: str) -> str:

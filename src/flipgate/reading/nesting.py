@@ -1,24 +1,24 @@
 """Objects and lists inside rows, as flat columns with dotted names."""
 
-import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from flipgate.phrases import clip
 from flipgate.reading import limits, names
-from flipgate.reading.json_text import loads
+from flipgate.reading.cell_text import with_amounts, with_objects
 from flipgate.reading.records import BOOKKEEPING, ONLY_TEXT, Cells, to_columns
-from flipgate.reading.scores import number
+from flipgate.reading.scores import is_verdict, number
 from flipgate.reading.values import ABSENT, dig, label, mapping, squash
 
 _DEPTH = 6
-_LONGEST_OBJECT = 10_000
 _OPAQUE = (*ONLY_TEXT, *BOOKKEEPING, "error", "variable")
+_CASE_PARTS = ("input", "expected", "prompt", "variable")
+_KEPT_AS_TEXT = ("id", "run", "answer", "reason")
 _SCORE_KEYS = ("score", "passed", "pass")
 _OUTCOME_KEYS = (*_SCORE_KEYS, "value", "ok", "success", "correct", "status", "result", "verdict")
 _NAME_KEYS = ("name", "key", "metric", "metric_name", "evaluator", "type")
+_FAILURE_KEYS = _NAME_KEYS, ("message", "reason", "detail", "error")
 
 Typed = tuple[Cells, set[type]]
 """A column with the types of its cells."""
@@ -27,17 +27,21 @@ Typed = tuple[Cells, set[type]]
 class Flattener:
     """Flattens the columns of one file, and adds to its `notes` what it leaves out."""
 
-    def __init__(self, notes: list[str]) -> None:
+    def __init__(self, notes: list[str], *, is_sheet: bool) -> None:
         self._notes = notes
+        self._is_sheet = is_sheet
         self._children: dict[str, set[str]] = defaultdict(set)
 
     def flatten(self, cells: Cells, depth: int = _DEPTH) -> Iterator[Typed]:
         name, values, role = cells
         hint, among_scores = role or names.hint_of(name), not role and squash(name) in names.SCORE_OBJECTS
         kinds = set(map(type, values))
-        if among_scores and str in kinds and squash(name) != "score":
-            values = list(map(_from_text, values))
-            kinds = set(map(type, values))
+        # A sheet has no other way to hold an object. Elsewhere, text that looks like one is mostly the model's.
+        may_be_objects = among_scores or hint in _CASE_PARTS or (self._is_sheet and depth == _DEPTH)
+        if str in kinds and not role and hint not in _KEPT_AS_TEXT and (may_be_objects or hint == "cost"):
+            values = with_objects(with_amounts(values, name) if hint == "cost" else values)
+            if values is not cells.values:
+                cells, kinds = Cells(name, values), set(map(type, values))
         if list in kinds and not role and hint in ("input", "prompt"):
             yield from _chats(cells)
             return
@@ -45,14 +49,18 @@ class Flattener:
             yield Cells(name, list(map(_failure_lines, values)), "failures"), {str}
         if not depth or hint in _OPAQUE or role == "score":
             yield cells, kinds
-            if hint == "answer" and dict in kinds:
+            if hint == "answer":
                 # A structured answer is text, and the numbers in it are watched.
-                yield from self._keys_of(Cells(name, values, "number"), depth)
+                objects = with_objects(values) if self._is_sheet else values
+                if dict in kinds or objects is not values:
+                    yield from self._keys_of(Cells(name, objects, "number"), depth)
             return
         if list in kinds:
-            yield from _means(cells)
             keys = {key for value in values if isinstance(value, list) for item in value for key in mapping(item)}
-            if not keys.isdisjoint(_OUTCOME_KEYS):
+            if keys.isdisjoint(_OUTCOME_KEYS):
+                if (means := list(map(_mean, values))).count(ABSENT) < len(means):
+                    yield from self.flatten(Cells(f"{name}.mean", means, "number"), depth - 1)
+            else:
                 values = list(map(_by_name, values))
                 kinds = set(map(type, values))
                 # A `status` in a list may as well be that of a call to a tool.
@@ -95,16 +103,6 @@ def at_paths(columns: Sequence[Cells], paths: Sequence[str]) -> Iterator[Cells]:
                     yield Cells(path, found, "named")
 
 
-def _from_text(value: object) -> object:
-    """A sheet holds an object as text: in JSON, or from pandas as Python spells it."""
-    if isinstance(value, str) and value.startswith("{") and len(value) < _LONGEST_OBJECT:
-        with suppress(ValueError):
-            return loads(value)
-        with suppress(ValueError, SyntaxError, TypeError, AttributeError, MemoryError):
-            return {str(key): item for key, item in ast.literal_eval(value).items() if isinstance(item, int | float)}
-    return value
-
-
 def _chats(chats: Cells) -> Iterator[Typed]:
     """System messages are the prompt under test, and no part of the case."""
 
@@ -119,21 +117,23 @@ def _chats(chats: Cells) -> Iterator[Typed]:
 
 
 def _failure_lines(failures: object) -> str | None:
-    texts = filter(None, map(label, failures if isinstance(failures, list) else ()))
+    def line(failure: object) -> str | None:
+        name, detail = (next(filter(None, map(label, map(mapping(failure).get, keys))), None) for keys in _FAILURE_KEYS)
+        return label(failure) or (f"{name or 'check'}: {detail or 'failed'}" if name or detail else None)
+
+    texts = filter(None, map(line, failures if isinstance(failures, list) else ()))
     return "\n".join(text if ": " in text else f"{text}: failed" for text in texts) or None
 
 
-def _means(lists: Cells) -> Iterator[Typed]:
-    """The items of a short list of numbers or of true and false have no names, so their mean is watched."""
-
-    def mean(items: object) -> object:
-        if not isinstance(items, list) or not 0 < len(items) <= limits.TAGS:
-            return ABSENT
-        return sum(map(number, items)) / len(items) if set(map(type, items)) <= {bool, int, float} else ABSENT
-
-    means = list(map(mean, lists.values))
-    if means.count(ABSENT) < len(means):
-        yield Cells(f"{lists.name}.mean", means, "number"), set(map(type, means))
+def _mean(items: object) -> object:
+    """The items of a short list have no names, so their mean is watched. For objects, that of each key."""
+    if not isinstance(items, list) or not 0 < len(items) <= limits.TAGS:
+        return ABSENT
+    if all(isinstance(item, dict) for item in items):
+        means = {key: _mean([value for value in own if value is not ABSENT]) for key, own in to_columns(items)}
+        return {key: mean for key, mean in means.items() if isinstance(mean, float)} or ABSENT
+    are_scores = all(isinstance(item, int | float) or is_verdict(item) for item in items)
+    return sum(map(number, items)) / len(items) if are_scores else ABSENT
 
 
 def _by_name(value: Any) -> Any:

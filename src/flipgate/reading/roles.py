@@ -7,9 +7,11 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from flipgate.reading import names
 from flipgate.reading.identity import better_id, find_id, find_run
@@ -28,7 +30,7 @@ _MOST_GRADES = 10
 _WORD = re.compile(r"\w[\w +-]{0,19}")
 
 
-class Meaning(NamedTuple):
+class Meaning(Struct, frozen=True):
     role: FieldRole
     reason: Reason
     name: str = ""
@@ -41,8 +43,13 @@ class Meaning(NamedTuple):
     direction_from: Literal["format", "name", "guess"] = "guess"
     unscored: tuple[float, ...] = ()
 
+    @property
+    def is_score(self) -> bool:
+        """A cost counts only if the user asked for it."""
+        return self.role == "score" or (self.role, self.reason) == ("cost", "config")
 
-class Roles(NamedTuple):
+
+class Roles(Struct, frozen=True):
     meanings: Mapping[str, Meaning]
     """By the column's key."""
     id: str | None
@@ -80,7 +87,7 @@ def decide(arms: Arms, unscored: Mapping[str, Sequence[float]], settled: Roles |
             meaning = _by_format(own) if own.column.stated else _by_name_and_values(hints[key], own)
         if meaning.role in METRIC_ROLES:
             meaning = _with_direction(meaning, own, directions)
-            meaning = meaning._replace(unscored=tuple(unscored.get(meaning.name, own.signs_of_a_failed_judge())))
+            meaning = replace(meaning, unscored=tuple(unscored.get(meaning.name, own.signs_of_a_failed_judge())))
         meanings[key] = meaning
     meanings |= _synonyms(arms, meanings, values)
     return Roles({**meanings, **(settled.meanings if settled else {})}, id_key)
@@ -104,7 +111,7 @@ def _parts(table: Table, id_key: str | None) -> dict[str, Meaning]:
     for key in (*chosen["answer"], *chosen["prompt"]):
         # `answer` may also be one item of a rubric.
         if table.columns[key].cells and _fit_a_scale(table.scores(key).values):
-            parts[key] = parts[key]._replace(name=table.columns[key].name)
+            parts[key] = replace(parts[key], name=table.columns[key].name)
     own_id, reason = find_id(table, id_key)
     if run := find_run(table, own_id):
         parts[run] = Meaning("run", "format" if table.columns[run].stated else "name")
@@ -221,11 +228,18 @@ def _by_name_and_values(hint: Any, values: _Values) -> Meaning:
     is_given = hint in ("given", "variable") or (hint == "setting" and "." in name)
     if names.is_cost(name, pass_fail=values.pass_fail) and not are_verdicts:
         return Meaning("cost", "name", metric)
+    if hint == "unknown" and all(map(_describes_the_run, values.by_arm)):
+        return Meaning("number", "values", name)
     if says_score or hint in ("reason", "judge") or (are_verdicts and not is_given):
         return Meaning("score", "name" if hint == "likely" else "values", metric, strict=says_score)
     if hint in ("tag", "id", "run"):
         return Meaning("tag", "name", name if all(map(_fit_a_scale, values.by_arm)) else "")
     return Meaning("setting" if hint == "setting" else "number", "name", name)
+
+
+def _describes_the_run(values: Floats) -> bool:
+    """As one large number on every row does, such as that of a build."""
+    return len(values) > 1 and bool(abs(values[0]) > _WIDEST_SCALE and (values == values[0]).all())
 
 
 def _fit_a_scale(values: Floats) -> bool:
@@ -234,16 +248,16 @@ def _fit_a_scale(values: Floats) -> bool:
 
 
 def _words(hint: Any, values: _Values) -> Meaning:
-    """A few words may be grades that flipgate does not know, such as good and bad, so they are watched."""
-    role = _tag_or_text(values)
-    sets = [set(column.distinct or ()) for column in values.columns]
-    if role == "tag" and len(set().union(*sets)) <= _MOST_GRADES:
-        counts = Counter(values.column.cells)
-        words = sorted(cell for cell in counts if isinstance(cell, str) and _WORD.fullmatch(cell))
-        usual = max(words, key=counts.__getitem__, default=None)
-        # A word that gives way to another on every row is rather the name of a branch or a release.
-        if usual and (hint in ("fallback", "likely") or values.verdicts or all(usual in own for own in sets)):
-            return Meaning(role, "values", f"{values.column.name}={usual}", usual)
+    """Words may be grades that flipgate does not know, such as good and bad, so the baseline's commonest is watched."""
+    role, counts = _tag_or_text(values), Counter(values.column.cells if values.column.distinct else ())
+    words = sorted(cell for cell in counts if isinstance(cell, str) and cell is not TEXT and _WORD.fullmatch(cell))
+    usual = max(words, key=counts.__getitem__, default="")
+    is_grade = hint in ("fallback", "likely") or values.verdicts or names.is_grade(usual)
+    # A word on every row that gives way to another is rather the name of a branch or a release.
+    gives_way = len(counts) == 1 and any(usual not in (column.distinct or ()) for column in values.columns)
+    is_common = len(counts) <= _MOST_GRADES or 2 * counts[usual] >= counts.total()
+    if usual and is_common and (is_grade or not gives_way):
+        return Meaning(role, "values", values.column.name, usual)
     return Meaning(role, "values")
 
 
@@ -254,14 +268,14 @@ def _tag_or_text(values: _Values) -> FieldRole:
 
 def _with_direction(meaning: Meaning, values: _Values, stated: Mapping[str, Direction]) -> Meaning:
     if meaning.role == "cost":
-        return meaning._replace(direction="lower", direction_from="name")
+        return replace(meaning, direction="lower", direction_from="name")
     if meaning.role == "verdict" or meaning.name in stated:
-        return meaning._replace(direction=stated.get(meaning.name, "higher"), direction_from="format")
+        return replace(meaning, direction=stated.get(meaning.name, "higher"), direction_from="format")
     if not values.verdicts.isdisjoint((*PASS_WORDS, *FAIL_WORDS)):
         # A pass is the better, whatever was checked.
-        return meaning._replace(direction="higher", direction_from="name")
+        return replace(meaning, direction="higher", direction_from="name")
     direction, source = names.direction_of(values.column.name)
-    return meaning._replace(direction=direction, direction_from=source)
+    return replace(meaning, direction=direction, direction_from=source)
 
 
 def _synonyms(arms: Arms, meanings: Mapping[str, Meaning], values: Mapping[str, _Values]) -> dict[str, Meaning]:
@@ -274,4 +288,4 @@ def _synonyms(arms: Arms, meanings: Mapping[str, Meaning], values: Mapping[str, 
     plain = (*names.BY_ROLE["score"], *names.BY_ROLE["fallback"])
     if {len(own) for own in by_arm.values()} != {1} or not all(key in plain and values[key].pass_fail for key in keys):
         return {}
-    return {key: meanings[key]._replace(name=meanings[keys[0]].name) for key in keys}
+    return {key: replace(meanings[key], name=meanings[keys[0]].name) for key in keys}

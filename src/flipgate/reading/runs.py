@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.errors import InputError
 from flipgate.phrases import clip
@@ -25,7 +26,7 @@ Sets = Sequence[tuple[str, Sequence[Attempts]]]
 """Files by their source's name. They are never shards of a run from another source."""
 
 
-class Layout(NamedTuple):
+class Layout(Struct, frozen=True):
     rows: Attempts
     """Of all the files, one after another."""
     names: list[str]

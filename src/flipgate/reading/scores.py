@@ -4,9 +4,10 @@ import contextlib
 import math
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.reading.limits import SCORE_SIZE
 from flipgate.reading.values import ABSENT
@@ -21,6 +22,10 @@ _VERDICTS = {
 }
 _UNSCORED = frozenset(("", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "-", "error", "errored", *SKIPPED))
 
+_LONGEST_VERDICT = 20
+
+_DECORATED = re.compile(r"[^\w\s~¬!-]{0,3} ?([a-z]+) ?[^\w\s?]{0,3}")
+"""Such as `✅ Pass`, `[FAIL]` or `Correct.`"""
 _PLAIN = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)")
 _FRACTION = re.compile(r"([0-9]{1,6}(?:\.[0-9]+)?) ?/ ?([1-9][0-9]{0,5})")
 _COMMA = re.compile(r"[+-]?([0-9]*|[1-9][0-9]{0,2}(\.[0-9]{3})+),[0-9]+(e[+-]?[0-9]+)?")
@@ -30,7 +35,7 @@ _EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 """One and a bit, or more than a thousand."""
 
 
-class Parsed(NamedTuple):
+class Parsed(Struct, frozen=True):
     """A column read as scores."""
 
     values: Floats
@@ -57,8 +62,15 @@ def number(value: object) -> float:
     return math.nan if score is None else score
 
 
+def is_verdict(value: object) -> bool:
+    """Whether this is a word for a pass or a failure, other than one that may well be a tag, such as `no`."""
+    return isinstance(value, str) and len(value) < _LONGEST_VERDICT and _tidy(value) in (*PASS_WORDS, *FAIL_WORDS)
+
+
 def _tidy(text: str) -> str:
     text = text.strip().lower().replace("−", "-").removesuffix("\ufe0f")
+    if (word := _DECORATED.fullmatch(text)) and word[1] in (*PASS_WORDS, *FAIL_WORDS):
+        return word[1]
     return re.sub(r"[^0-9.,+-]", "", text) if _SPACED.fullmatch(text) else text
 
 

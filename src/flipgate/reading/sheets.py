@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from flipgate.reading import limits, names
 from flipgate.reading.text import InputFile
@@ -21,7 +21,7 @@ BATCH_ROWS = 400
 Row = list[str]
 
 
-class Sheet(NamedTuple):
+class Sheet(Struct, frozen=True):
     file: InputFile
     separator: str
     header: Row

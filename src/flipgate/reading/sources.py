@@ -3,12 +3,16 @@
 import glob
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import msgspec
+from msgspec import Struct
 
 from flipgate.errors import InputError
+from flipgate.phrases import some
+from flipgate.reading.text import InputFile
 from flipgate.reading.values import encodable, natural
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".eval")
@@ -28,7 +32,7 @@ Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Iterable[Ma
 """A file, a folder, a glob, or several of these; or rows in memory."""
 
 
-class Found(NamedTuple):
+class Found(Struct, frozen=True):
     path: str
     named: bool
     """The user named this very file, so it has to hold results."""
@@ -36,7 +40,7 @@ class Found(NamedTuple):
     """Rows in memory, as JSON Lines."""
 
 
-class Files(NamedTuple):
+class Files(Struct, frozen=True):
     name: str
     found: list[Found]
     """Each file once, in an order that does not depend on the order in which they were named."""
@@ -45,6 +49,8 @@ class Files(NamedTuple):
 
 
 def find_files(source: Any) -> Files:
+    if hasattr(type(source), "collect"):
+        source = source.collect()  # A lazy frame of Polars.
     if hasattr(source, "columns"):
         source = _rows_of_frame(source)
     elif not isinstance(source, str | os.PathLike | Iterable):
@@ -85,6 +91,9 @@ def is_found_in(folder: str, file: str) -> bool:
 def _rows_of_frame(frame: Any) -> Any:
     if hasattr(frame, "to_dicts"):
         return frame.to_dicts()
+    if twice := [str(name) for name in frame.columns[frame.columns.duplicated()]]:
+        problem = f"the frame has several columns called {some(twice)}"
+        raise InputError(problem, fix="Rename or remove all but one.", path=IN_MEMORY)
     # pandas may have the ids in its index.
     return (frame.reset_index() if set(frame.index.names) - {None, *frame.columns} else frame).to_dict("records")
 
@@ -149,8 +158,10 @@ def _named_as_results(name: str) -> bool:
 
 
 def _is_json_without_a_suffix(path: Path) -> bool:
-    """As old releases of DeepEval name their files by the time alone."""
-    if path.suffix[1:2].isalpha() or not path.is_file():
+    """As old releases of DeepEval name their files by the time alone, and as shards may be called `part-1.gz`."""
+    if Path(path.name.lower().removesuffix(".gz")).suffix[1:2].isalpha() or not path.is_file():
         return False
-    with path.open("rb") as stream:
-        return b"".join(stream.read(100).split()).startswith((b'{"', b'[{"'))
+    with suppress(InputError), InputFile(str(path)).text() as (text, _):
+        return "".join(text.read(100).split()).startswith(('{"', '[{"'))
+    # A shard that is damaged has to be refused.
+    return path.suffix.lower() == ".gz"

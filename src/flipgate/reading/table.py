@@ -124,7 +124,8 @@ class Column:
 class Table:
     """The columns of one file, by key: the squashed name, or the stated role and the name."""
 
-    def __init__(self, path: str, facts: Facts, reading: Reading) -> None:
+    def __init__(self, path: str, facts: Facts, reading: Reading, separator: str | None) -> None:
+        """`separator` is what stands between the cells of a sheet."""
         self.path = path
         self.facts = facts
         self.reading = reading
@@ -135,11 +136,11 @@ class Table:
         """Rows that the selection did not keep."""
         self.is_plain = facts.format in ("json", "jsonl", "csv", "tsv")
         self.is_long_form = False
-        self.decimal_commas = False
+        self.decimal_commas = separator == ";"
         self._named = set(map(squash, reading.options.paths))
         self._lines = [self.lines]
         self._kept = bytearray()
-        self._flattener = Flattener(facts.notes)
+        self._flattener = Flattener(facts.notes, is_sheet=separator is not None)
         self._parsed: dict[str, Parsed] = {}
 
     @property
@@ -147,9 +148,7 @@ class Table:
         """Whether the format yields records, and not just the columns that it found."""
         return "id:id" in self.columns
 
-    def fill(self, records: Iterable[Record | Batch], *, semicolons: bool) -> None:
-        """`semicolons` between cells make decimal commas likely."""
-        self.decimal_commas = semicolons
+    def fill(self, records: Iterable[Record | Batch]) -> None:
         waiting: list[Record] = []
         for item in chain(records, [None]):
             if isinstance(item, Record):

@@ -20,6 +20,7 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 _OTHER_SPACE = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 _LAST_ZERO = re.compile(r'\.[0-9]*0(?:[\0",\]}]|\Z)')
 _WHOLE_IN_JSON = re.compile(r'(?<=[:,\[])("?)(-?[0-9]+)\.0\1(?=[,\]}])')
+_TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]*0")
 
 
@@ -78,12 +79,14 @@ def digest(*values: object) -> int:
 
 
 def digests(values: Sequence[Any]) -> Hashes:
-    """The `digest` of each value."""
+    """The `digest` of each value, with true and false as JSON spells them, and not as a sheet does."""
     try:
         texts = list(map(str.strip, values))
     except TypeError:
         texts = list(map(as_text, values))
     joined = "\0".join(texts)
+    if any(spelling in joined for spelling in _TRUTHS):
+        texts = list(map(_TRUTHS.get, texts, texts))
     if not joined.isascii() or "\r" in joined or _LAST_ZERO.search(joined):
         texts = list(map(_comparable, texts))
     return exact_digests([text or None for text in texts])

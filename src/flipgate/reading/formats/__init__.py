@@ -7,6 +7,7 @@ import pkgutil
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Protocol, cast
 
 from flipgate.reading.content import Content
@@ -26,6 +27,12 @@ def every_format() -> list[Format]:
     """The plain format comes last, as it takes any table."""
     names = sorted((module.name for module in pkgutil.iter_modules(__path__)), key=lambda name: name == "plain")
     return [cast(Format, import_module(f"{__name__}.{name}")) for name in names]
+
+
+def read_with(path: Path) -> list[Path]:
+    """The files that a format reads beside this one. Such a format has a function `also_reads`."""
+    finders = (format.also_reads for format in every_format() if hasattr(format, "also_reads"))
+    return list(filter(None, (find(path) for find in finders)))
 
 
 def recognise(content: Content) -> Format:

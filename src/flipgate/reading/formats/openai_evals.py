@@ -76,11 +76,13 @@ def _record(events: list[dict[str, Any]], spec: _Spec, has_matches: bool, line: 
     data: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for event in events:
         data[event.get("type", "")].append(mapping(event.get("data")))
-    scores = defaultdict(list)
+    scores, others = defaultdict(list), {}
     for own in (*({_VERDICT: number(match.get("correct"))} for match in data["match"]), *data["metrics"]):
         for name, value in own.items():
             if isinstance(value, int | float) or name == "score":
                 scores[name].append(number(value))
+            else:
+                others[name] = value
     # The grader's answer was none of its choices, for which the log has the lowest score.
     invalid = any("__invalid__" in own.values() for own in data["metrics"])
     errors = [label(own.get("message")) or True for own in data["error"]]
@@ -105,6 +107,7 @@ def _record(events: list[dict[str, Any]], spec: _Spec, has_matches: bool, line: 
         served_model=label(sampling.get("model")),
         # A sample that is checked several times gets the mean.
         scores={name: None if invalid else sum(own) / len(own) for name, own in scores.items()},
+        metadata=others,
         raw=(events[0], {"model": spec.completion_fns}),
         line=line,
     )

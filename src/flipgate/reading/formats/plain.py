@@ -8,19 +8,23 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import Struct
+
 from flipgate.phrases import clip, some
 from flipgate.reading import names
 from flipgate.reading.admit import NEEDED, ONLY_AN_ERROR, list_names, says_only_that_it_failed
 from flipgate.reading.content import Content
+from flipgate.reading.json_tables import rows_of_table
 from flipgate.reading.json_text import Row
 from flipgate.reading.records import Batch, Facts
-from flipgate.reading.scores import to_score
-from flipgate.reading.values import ABSENT, dig, mapping, squash
+from flipgate.reading.scores import is_verdict, to_score
+from flipgate.reading.values import ABSENT, dig, label, mapping, squash
 
 NAME = ""
 """It goes by its kind: jsonl, json, csv or tsv."""
 
 _WRAPPERS = ("results", "rows", "cases", "samples", "records", "items", "examples", "data", "scores")
+_MANY = 10
 _SUMMARY_KEYS = ("total", "count", "mean", "average", "n", "stderr", "summary", "version", "timestamp")
 _OWN_DOCUMENTS = {
     "report": ("schema", "verdict", "findings"),
@@ -31,6 +35,12 @@ _OWN_DOCUMENTS = {
     "trend": ("schema", "runs", "findings"),
     "record of a run": ("version", "first_looks"),
 }
+
+
+class _Found(Struct):
+    rows: list[Any]
+    source: object
+    """The part of the document that they come from."""
 
 
 def recognises(content: Content) -> bool:
@@ -50,9 +60,11 @@ def read(content: Content, facts: Facts) -> Iterator[Batch]:
             yield first
             yield from batches
             return
-    elif rows := _rows_in(content, content.document, depth=3):
+    elif found := _rows_in(content, content.document, depth=3):
         facts.note_own({key: value for key, value in mapping(content.document).items() if _is_setting(key)})
-        yield from content.batches(rows)
+        for path, other in _collections_beside(found.source, content.document):
+            _account_for(path, other, found.rows, content, facts)
+        yield from content.batches(found.rows)
         return
     raise _no_rows(content)
 
@@ -79,18 +91,62 @@ def _no_rows(content: Content) -> Exception:
     return content.not_results(problem, f"Totals cannot be paired. {NEEDED}")
 
 
-def _rows_in(content: Content, value: Any, depth: int) -> list[Any] | None:
+def _rows_in(content: Content, value: Any, depth: int) -> _Found | None:
     """A list, a map by id, or columns, maybe inside a wrapper."""
     if isinstance(value, list):
-        return value if any(isinstance(item, dict) for item in value) else None
+        return _Found(value, value) if any(isinstance(item, dict) for item in value) else None
     if not isinstance(value, dict) or not value or not depth:
         return None
+    if rows := rows_of_table(content.file, value, content.options.id_field):
+        return _Found(rows, value)
     if _has_id(content, value) and _has_score(content, value):
-        return _from_columns(content, value) or [value]
-    if rows := _from_header_and_data(content, value) or _from_lists(content, value):
-        return rows
+        return _Found([value], value)
+    if rows := _from_lists(content, value):
+        return _Found(rows, rows)
     inside = (_rows_in(content, inner, depth - 1) for key, inner in value.items() if squash(key) in _WRAPPERS)
-    return next(filter(None, inside), None) or _from_map(content, value)
+    if found := next(filter(None, inside), None):
+        return found
+    return _Found(rows, value) if (rows := _from_map(content, value)) else None
+
+
+def _collections_beside(source: object, value: Any, path: str = "", depth: int = 4) -> Iterator[tuple[str, Any]]:
+    """The document's other lists of objects, and its objects of many like values, each after its path."""
+    if value is source or not depth or not isinstance(value, dict | list) or path == "schema":
+        return
+    items = list(value.values()) if isinstance(value, dict) else value
+    are_objects = set(map(type, items)) == {dict} and (isinstance(value, list) or len(items) >= _MANY)
+    if path and (are_objects or (len(items) >= _MANY and all(to_score(item) is not None for item in items))):
+        yield path, value
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _collections_beside(source, inner, f"{path}.{key}" if path else key, depth - 1)
+
+
+def _account_for(path: str, other: Any, rows: list[Any], content: Content, facts: Facts) -> None:
+    """It holds more on the same cases, which is watched; or more cases; or something else, such as totals by topic."""
+    ids = _ids_of(content, rows)
+    by_id = other if isinstance(other, dict) else dict(zip(_ids_of(content, other), other, strict=True))
+    if by_id.keys() == set(ids) - {None} and len(other) == len(rows):
+        for row, id in zip(rows, ids, strict=True):
+            row[f"metadata.{path}"] = by_id[id]
+    elif len(by_id.keys() - set(ids)) >= _MANY and isinstance(other, list) and _has_verdict(other[0]):
+        problem = f"{clip(path)} holds more cases, beside the {len(rows):,} that were found first"
+        raise content.file.error(problem, "Write them as one list, or as a file each.")
+    else:
+        facts.notes.append(f"Not read, as it is no part of the list of cases: {clip(path)}.")
+
+
+def _ids_of(content: Content, rows: list[Any]) -> list[str | None]:
+    named = (key for key in mapping(rows[0]) if names.hint_of(key) == "id")
+    path = content.options.id_field or min(named, key=lambda key: names.rank("id", key), default="")
+    return [label(dig(row, path)) for row in rows]
+
+
+def _has_verdict(row: Row) -> bool:
+    return any(
+        (isinstance(value, bool) or is_verdict(value)) and names.hint_of(key) in ("score", "likely", "unknown")
+        for key, value in row.items()
+    )
 
 
 def _has_id(content: Content, row: Row) -> bool:
@@ -117,30 +173,6 @@ def _from_lists(content: Content, wrapper: Row) -> list[Any] | None:
     if len(cases) > 1:
         raise content.file.error(f"there are several lists of cases: {some(cases)}", "Write them as one list.")
     return wrapper[cases[0]] if cases else None
-
-
-def _from_header_and_data(content: Content, table: Row) -> list[Row] | None:
-    """What pandas calls a split table."""
-    if not isinstance(table.get("columns"), list) or not isinstance(table.get("data"), list):
-        return None
-    header = list(map(str, table["columns"]))
-    if not all(isinstance(row, list) and len(row) == len(header) == len(set(header)) for row in table["data"]):
-        raise content.file.error("the data does not fit the columns", "Give each row one value for each column.")
-    return [dict(zip(header, row, strict=True)) for row in table["data"]]
-
-
-def _from_columns(content: Content, columns: Row) -> list[Row] | None:
-    """What pandas writes by default, or a list for each column."""
-    kinds = set(map(type, columns.values()))
-    if kinds not in ({list}, {dict}):
-        return None
-    by_index = {name: dict(enumerate(cells)) if kinds == {list} else cells for name, cells in columns.items()}
-    indexes = dict.fromkeys(index for cells in by_index.values() for index in cells)
-    if not all(str(index).isdecimal() for index in indexes):
-        return None
-    if len(set(map(len, by_index.values()))) > 1:
-        raise content.file.error("the columns differ in length", "Give each column a value for every case.")
-    return [{name: cells.get(index) for name, cells in by_index.items()} for index in indexes]
 
 
 def _from_map(content: Content, entries: Row) -> list[Row] | None:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from flipgate.reading.content import Content
 from flipgate.reading.formats.promptfoo import Column, Tests, own_variables, scores_of
@@ -20,7 +21,7 @@ _PACKED = re.compile(r"\s*\[(PASS|FAIL|ERROR)\](?: \((-?[0-9.]+)(?:, ([^)]*))?\)
 """Older releases put the verdict, the scores and the answer in one cell."""
 
 
-class _Block(NamedTuple):
+class _Block(Struct, frozen=True):
     column: Column
     answer: int
     cells: dict[str, int]

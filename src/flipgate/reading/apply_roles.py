@@ -1,0 +1,122 @@
+"""From one file's columns to its attempts, by the roles that roles.py gave them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from flipgate.reading import names
+from flipgate.reading.attempts import Attempts, ByRole
+from flipgate.reading.columns import mapped
+from flipgate.reading.flags import add_flags, skipped_rows
+from flipgate.reading.identity import find_input
+from flipgate.reading.long_form import join_long_form
+from flipgate.reading.metrics import add_scores, settle_unscored
+from flipgate.reading.naming import add_names
+from flipgate.reading.options import MOST_PROMPTS
+from flipgate.reading.roles import Meaning, Roles
+from flipgate.reading.table import TEXT, Column, Table
+from flipgate.reading.values import digest, label, one_spelling
+from flipgate.results import FieldUse
+
+_MOST_SETTINGS = 20
+
+
+def to_attempts(table: Table, roles: Roles) -> Attempts:
+    meanings = roles.of(table)
+    by_role: ByRole = defaultdict(list)
+    for key, meaning in meanings.items():
+        by_role[meaning.role].append(table.columns[key])
+    attempts = Attempts(table, {"lines": table.lines}, notes=list(table.facts.notes))
+    attempts.account = [FieldUse(table.columns[key].name, own.role, own.reason) for key, own in meanings.items()]
+    add_flags(attempts, by_role)
+    add_scores(attempts, meanings)
+    _add_text(attempts, by_role)
+    add_names(attempts, by_role, roles)
+    _add_fields(attempts, meanings)
+    _add_settings(attempts, by_role)
+    if (skipped := skipped_rows(attempts, by_role)).any():
+        attempts.keep(np.flatnonzero(~skipped))
+    if by_role["metric"] and attempts.ids:
+        join_long_form(attempts)
+    settle_unscored(attempts)
+    return attempts
+
+
+def _add_text(attempts: Attempts, by_role: ByRole) -> None:
+    table, columns = attempts.table, attempts.columns
+    for column in (*by_role["answer"], *by_role["failures"], *by_role["error"][:1]):
+        arrays = column.arrays(table.rows)
+        if column.hint == "error":
+            arrays = {"error": arrays["error"] * columns["error"]} if "error" in arrays else {}
+        columns |= {f"marks.{name}": array for name, array in arrays.items() if name != "digest"}
+        if column.hint == "answer":
+            columns["answer"] = arrays["digest"]
+    shown = {
+        "inputs": [table.columns[key] for key in find_input(table)],
+        "expected": by_role["expected"],
+        "outputs": by_role["answer"],
+        "reasons": by_role["reason"],
+        "failures": by_role["failures"],
+        "errors": [column for column in by_role["error"] if column.kinds & {str, dict}],
+    }
+    for name, own in shown.items():
+        if own := [column for column in own if column.texts]:
+            columns[name] = own[0].texts if len(own) == 1 else _side_by_side(own)
+    if "errors" in columns:
+        columns["errors"] = [
+            text if flag else None for text, flag in zip(columns["errors"], columns["error"], strict=True)
+        ]
+
+
+def _side_by_side(columns: Sequence[Column]) -> list[str | None]:
+    rows = zip(*([text and f"{column.name}: {text}" for text in column.texts] for column in columns), strict=True)
+    return ["\n".join(filter(None, row)) or None for row in rows]
+
+
+def _add_fields(attempts: Attempts, meanings: dict[str, Meaning]) -> None:
+    table = attempts.table
+    chosen = {}
+    for key, meaning in meanings.items():
+        column = table.columns[key]
+        is_short = column.distinct is not None and TEXT not in column.distinct and column.stated in ("", "tag")
+        if (
+            meaning.role in ("tag", "number", "setting", *names.SETUP)
+            and is_short
+            and not names.may_be_private(column.name)
+        ):
+            chosen[column.name if column.stated else names.field_name(column.name)] = column
+    named = {name: table.columns[own] for name in table.reading.options.fields or () if (own := table.find(name))}
+    chosen = {name: column for name, column in chosen.items() if column not in named.values()} | named
+    for name, column in chosen.items():
+        values = mapped(column.cells or [None] * table.rows, _field_value)
+        if name in named or values.count(None) < len(values):
+            attempts.fields[name] = values
+
+
+def _field_value(value: object) -> object:
+    """Metadata as `Results.fields` has it: a scalar, a list of tags, or None."""
+    if isinstance(value, tuple):
+        return [one_spelling(tag) for item in value if (tag := label(item))] or None
+    if value is TEXT or not (text := label(value)):
+        return None
+    return one_spelling(text) if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 1 << 63) else value
+
+
+def _add_settings(attempts: Attempts, by_role: ByRole) -> None:
+    table = attempts.table
+    for role in (*names.SETUP, "commit", "setting"):
+        for column in by_role[role] if role == "setting" else by_role[role][:1]:
+            values = {text for value in column.distinct or () if value is not TEXT and (text := label(value))}
+            # Many values describe the cases, and not the run.
+            if 0 < len(values) <= {"commit": 1, "setting": _MOST_SETTINGS}.get(role, len(values)):
+                attempts.settings[column.name if role == "setting" else role] = values
+    attempts.settings = table.facts.settings | attempts.settings
+    attempts.prompts = {digest(text): text for text in attempts.settings.pop("prompt", ())}
+    for column in by_role["prompt"]:
+        distinct, rows = np.unique(column.arrays(table.rows)["digest"], return_index=True)
+        if len(distinct) <= min(MOST_PROMPTS, max(1, table.rows // 2)):
+            pairs = zip(distinct.tolist(), rows.tolist(), strict=True)
+            attempts.prompts |= {own: column.texts[row] if column.texts else None for own, row in pairs if own}
+        elif template := "\n".join(column.shared_lines or ()).strip():
+            attempts.prompts[digest(template)] = template
