@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
+from msgspec import structs
 
 import flipgate
 from benchmarks.calibration.tally import Outcome
@@ -136,7 +137,7 @@ def _with_recheck(trial: Trial, measured: Measurement, first: Sequence[Finding])
 def _with_rounds(trial: Trial, measured: Measurement, first: Sequence[Finding]) -> Outcome:
     rounds = Rounds()
     while request := (replayed := replay(measured, first, rounds)).log.wanted:
-        rounds = replace(rounds, made=[*rounds.made, _make(trial, request)])
+        rounds = structs.replace(rounds, made=[*rounds.made, _make(trial, request)])
         if request.step == "retry":
             measured = measure_trial(trial, rounds)
             first = rule.first_look(measured)

@@ -37,8 +37,9 @@ class PullRequest:
     """A change whose only floor is main's last ten runs."""
 
     world: World
-    main_changed: bool = False
-    """Between two of those runs, five points' worth of cases broke for good."""
+    main: str = ""
+    """`changed`: between two of those runs, five points' worth of cases broke for good. `reverted`: as many broke for
+    one to four runs."""
 
 
 def as_history(scores: Floats) -> History:
@@ -80,7 +81,12 @@ def as_floor(change: PullRequest, rng: np.random.Generator) -> Outcome:
     """A real drop is also put to a stored floor of five runs, on the same first look."""
     drawn = Eval(change.world, rng)
     scores = drawn.run(FLOOR_RUNS)[0]
-    if change.main_changed:
+    if change.main == "reverted":
+        broken = rng.permutation(np.flatnonzero(drawn.levels[0] == 1))[: round(_REAL_CHANGE * change.world.cases)]
+        length = rng.integers(1, 5)
+        start = rng.integers(1, FLOOR_RUNS - length)
+        scores[broken, start : start + length] = 0
+    if change.main == "changed":
         broken = rng.permutation(np.flatnonzero(drawn.levels[0] == 0))[: round(_REAL_CHANGE * change.world.cases)]
         scores[broken, : rng.integers(1, FLOOR_RUNS)] = 1
     trial = drawn.trial(None, change.world.drop)
@@ -130,7 +136,7 @@ def _floor_rows() -> list[Row]:
         "3 points, at random": (World(drop=0.03, even=True), 600, close),
     }
     return [
-        Row(name + ", main changed" * changed, as_floor, [PullRequest(world, changed)], trials, targets)
+        Row(name + (main and f", main {main}"), as_floor, [PullRequest(world, main)], trials, targets)
         for name, (world, trials, targets) in worlds.items()
-        for changed in (False, True)
+        for main in ("", "changed", "reverted")
     ]

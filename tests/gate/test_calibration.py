@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 import flipgate
 from benchmarks.calibration import gates, simulated
@@ -86,7 +87,7 @@ def _gates_with_no_drift(world, rng):
 @pytest.mark.parametrize("gate", ["recheck", "run"])
 def test_the_plan_foretells_what_fresh_attempts_catch_and_cost(gate):
     world = World(cases=300)
-    suite = replace(assumed_suite(world.cases, world.rate, world.churn, Policy()), floor_runs=world.floor_runs)
+    suite = structs.replace(assumed_suite(world.cases, world.rate, world.churn, Policy()), floor_runs=world.floor_runs)
     plan = make_plan(suite, Policy(), effect=None, threshold=None, cost_per_call=None)
     planned = plan.run if gate == "run" else plan.options[-1]
     worse = run(Row("worse", _gates_with_no_drift, [World(cases=300, drop=planned.detectable)], 1000))

@@ -154,7 +154,7 @@ def test_fishers_test_agrees_with_scipy(table):
 
 def test_marks_do_not_grow_with_the_text():
     short, long = (mark(["é" * size], ["a: " + "b" * size], ["c" * size]) for size in (100, 100_000))
-    assert [each.nbytes for each in vars(short).values()] == [each.nbytes for each in vars(long).values()]
+    assert [each.nbytes for each in asdict(short).values()] == [each.nbytes for each in asdict(long).values()]
     assert mark(["[" * 100_000, '{"a": [1]}', "42"], [None] * 3, [None] * 3).is_json.tolist() == [False, True, False]
 
 

@@ -74,7 +74,7 @@ def replay(measured: Measurement, first: Sequence[Finding], rounds: Rounds) -> R
     _widen(suspects, log)
     if rounds.stopped:
         log.fail(rounds.stopped)
-    return _conclude(suspects, first, log)
+    return _conclude(measured, suspects, first, log)
 
 
 # 1. Retry
@@ -200,6 +200,9 @@ def _confirm(suspects: Sequence[Suspect], log: RoundLog) -> None:
     for suspect in suspects:
         suspect.begin(cases_that_moved(suspect))
     _run_stages("confirm", limits.CONFIRM, suspects, log)
+    for suspect in suspects:
+        if suspect.scope == "critical" and suspect.result.status == "open" and not log.at_fault:
+            suspect.results[-1] = replace(suspect.result, status=_status_without_budget(suspect.result.fresh))
     if any(suspect.result.status == "open" for suspect in suspects):
         log.out_of_budget()
 
@@ -245,6 +248,13 @@ def _status(suspect: Suspect, fresh: FreshScores, stage: Stage, *, last: bool) -
     return "doubtful" if last else "open"
 
 
+def _status_without_budget(fresh: FreshScores) -> Status:
+    """A critical case's one failure does not outweigh its fresh attempts, too few as they are for the test."""
+    if fresh.drop > 1 / 2:
+        return "confirmed"
+    return "doubtful" if fresh.asked and fresh.at_worst.drop <= 1 / 2 else "open"
+
+
 def _is_significant(suspect: Suspect, fresh: FreshScores, stage: Stage) -> bool:
     return significant(fresh.p_value, suspect.first.comparison.policy.alpha * suspect.share * stage.share)
 
@@ -253,14 +263,15 @@ def _is_large(fresh: FreshScores) -> bool:
     """The test cannot allow for drift, so where the floor found some, flaky cases must also clear its limit."""
     first = fresh.first
     drifts = first.floor.drift > 1 and not steady_cases(first)[fresh.chosen].all()
-    return (not first.min_effect or first.matters(fresh.drop)) and (not drifts or first.clears(fresh.drop))
+    return (not first.min_effect or first.matters(fresh.net_drop)) and (not drifts or first.clears(fresh.drop))
 
 
 def _flaw(suspect: Suspect, fresh: FreshScores, stage: Stage, *, last: bool) -> str | None:
     """Why the fresh attempts prove nothing, if they do not."""
     if fresh.replayed:
         return "Cases that are known to be flaky all repeated their first scores, as a cache would. Turn it off."
-    if last and _is_significant(suspect, fresh.at_worst, stage) and not _is_significant(suspect, fresh, stage):
+    unproven = last and fresh.errors_are_suspect and not _is_significant(suspect, fresh, stage)
+    if unproven and _is_significant(suspect, fresh.at_worst, stage):
         return "So many fresh attempts have no score that they could hide the drop."
     return None
 
@@ -315,7 +326,7 @@ def _is_trade(fresh: FreshScores, *, last: bool) -> bool:
 # The findings
 
 
-def _conclude(suspects: list[Suspect], first: Sequence[Finding], log: RoundLog) -> Replay:
+def _conclude(measured: Measurement, suspects: list[Suspect], first: Sequence[Finding], log: RoundLog) -> Replay:
     """Where the rounds were cut short, the first look decides what they left open. A fault clears nothing."""
     unsettled = [
         each
@@ -328,7 +339,10 @@ def _conclude(suspects: list[Suspect], first: Sequence[Finding], log: RoundLog) 
     excused = {each.first.metric.name for each in settled if each.baseline_moved and each.result.status != "confirmed"}
     blaming = [each for each in first if each.code in ("behaviour-shift", "case-broken") and each.metric in excused]
     replaces = [each.accusation for each in settled if each.accusation] + blaming
-    return Replay(log, suspects, list(checks.find(settled, unsettled, log)), replaces)
+    findings = list(checks.find(settled, unsettled, log))
+    if len(retries_in(log.rounds)) == RETRIES and not rule.blocks(each for each in first if each.code == "incomplete"):
+        findings += checks.lasting_errors(measured)
+    return Replay(log, suspects, findings, replaces)
 
 
 def _cases_of(attempts: Iterable[FreshScores]) -> Ints:

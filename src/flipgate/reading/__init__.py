@@ -13,6 +13,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from flipgate.errors import InputError
 from flipgate.reading.apply_roles import to_attempts
 from flipgate.reading.arm import Arm, to_arm
@@ -86,6 +88,7 @@ def read_fresh(source: Source | Results, like: Results, options: ReadOptions = _
 
 def read_calls(sources: Sequence[Source], like: Results, options: ReadOptions = _DEFAULTS) -> Results:
     """The same for several calls of an eval, each of which is a run of its own."""
+    options = structs.replace(options, is_fresh=True)
     return _fresh(load([find_files(source) for source in sources], options, copies_count=True), like, options)
 
 

@@ -42,14 +42,19 @@ def admit(table: Table, content: Content) -> None:
     meanings = decide([[table]], {}).of(table)
     scores = {key: own for key, own in meanings.items() if own.is_score}
     has_input = any(own.role in ("input", "prompt") for own in meanings.values())
-    if not (scores and (id_key or (has_input and not id_field))):
-        raise _lacking(table, content, has_id=bool(id_key), has_score=bool(scores))
+    has_score = bool(scores or (table.reading.options.is_fresh and _all_erred(table)))
+    if not (has_score and (id_key or (has_input and not id_field))):
+        raise _lacking(table, content, has_id=bool(id_key), has_score=has_score)
     last = label((table.columns[id_key].cells or [""])[-1]) if content.sheet and id_key else None
     if last and last.lower().rstrip(":") in _FOOTERS:
         fix = "Remove the row; if it is a case, give it another id."
         raise table.error_at(-1, f"the last row is called {last}, and looks like a sum of the others", fix)
-    if table.having("metric"):
+    if scores and table.having("metric"):
         spread_long_form(table, id_key, scores)
+
+
+def _all_erred(table: Table) -> bool:
+    return any(all(map(is_error, table.columns[key].cells or [None])) for key in table.having("error"))
 
 
 def list_names(found: Sequence[str]) -> str:

@@ -39,7 +39,7 @@ def to_attempts(table: Table, roles: Roles) -> Attempts:
         attempts.keep(np.flatnonzero(~skipped))
     if by_role["metric"] and attempts.ids:
         join_long_form(attempts)
-    settle_unscored(attempts)
+    settle_unscored(attempts, roles)
     return attempts
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from flipgate.phrases import clip, count, some
 from flipgate.reading import names
 from flipgate.reading.attempts import Attempts
-from flipgate.reading.roles import METRIC_ROLES, Meaning
+from flipgate.reading.roles import METRIC_ROLES, Meaning, Roles
 from flipgate.reading.scores import why_unreadable
 from flipgate.reading.table import TEXT
 from flipgate.reading.values import ABSENT
@@ -67,12 +67,16 @@ def _metric(attempts: Attempts, key: str, meaning: Meaning) -> Scores:
     return Scores(values, parsed.applies, direction, role, mean, meaning.direction_from)
 
 
-def settle_unscored(attempts: Attempts) -> None:
+def settle_unscored(attempts: Attempts, roles: Roles) -> None:
     """An attempt with no score at all is unscored, on the metrics that it would most likely have had."""
     facts, size = attempts.table.facts, len(attempts.ids)
     empty = attempts.without_scores()
-    if all(own.role == "cost" for own in attempts.metrics.values()) and attempts.table.states_ids:
-        for name in [facts.verdict] if facts.verdict else facts.order or ["score"]:
+    if attempts.table.states_ids:
+        expected = [facts.verdict] if facts.verdict else facts.order or ["score"]
+    else:
+        expected = [own.name for own in roles.meanings.values() if own.role == "score"]
+    if all(own.role == "cost" for own in attempts.metrics.values()):
+        for name in expected:
             role: Any = "verdict" if facts.verdict else "score"
             attempts.metrics[name] = Scores(np.full(size, np.nan), empty, role=role)
     graded = {name: own for name, own in attempts.metrics.items() if own.role != "cost"}

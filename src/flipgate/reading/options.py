@@ -33,6 +33,8 @@ class ReadOptions(Struct, frozen=True):
     """Show a progress bar for big files, if standard error is a terminal."""
     unscored: Mapping[str, Sequence[float]] = {}
     """For a metric, the values that stand for a judge that failed."""
+    is_fresh: bool = False
+    """These are more attempts of an arm that was read before, so they may all be errors, with no field for a score."""
 
     @property
     def paths(self) -> list[str]:

@@ -4,6 +4,7 @@ import contextlib
 import math
 import os
 import re
+import secrets
 import signal
 import subprocess
 import tempfile
@@ -17,7 +18,7 @@ from msgspec import Struct
 
 from flipgate.phrases import clip, number
 from flipgate.render.text import printable
-from flipgate.runner.family import Family
+from flipgate.runner.family import MARK, Family
 
 _TAIL_BYTES = 16_000
 _TAIL_LINES = 20
@@ -39,13 +40,14 @@ class Ended(Struct, frozen=True):
 def run(
     argv: Sequence[str], folder: Path, environment: Mapping[str, str], timeout: float | None, tick: Callable[[], None]
 ) -> Ended:
+    mark = secrets.token_hex(16)
     # Files, unlike pipes, neither fill up nor stay open in a child that lingers.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         try:
             process = subprocess.Popen(
                 argv,
                 cwd=folder,
-                env=environment,
+                env={**environment, MARK: mark},
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
@@ -53,7 +55,7 @@ def run(
             )
         except OSError as error:
             return Ended(None, f"could not start {clip(argv[0])}: {error.strerror}")
-        family = Family(process)
+        family = Family(process, mark)
         try:
             code = _wait(family, timeout, tick)
         finally:

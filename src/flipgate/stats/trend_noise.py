@@ -3,7 +3,7 @@
 A matrix has a row for each run, oldest first, and a column for each case. NaN is no score.
 """
 
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 from msgspec import Struct
@@ -16,8 +16,12 @@ from flipgate.stats.trend_levels import LEAST_RUNS_AT_A_LEVEL, Counts
 _UPHEAVAL = 3
 """Neighbours that differ this many times as much as is usual have a real change between them."""
 _RUNS_TO_SETTLE = 4
-_CHANGE_AT = 0.02
+_STEP_AT = 0.015
+_EPISODE_AT = 0.005
 _LOPSIDED = 3
+_TOGETHER = 2
+"""Drift alone can give a stretch this many times the usual count."""
+_TOGETHER_AT = 0.001
 
 
 class Neighbours(Struct, frozen=True):
@@ -44,12 +48,13 @@ def measure_neighbours(scores: Floats, attempts: Counts, tolerance: float) -> Ne
     only_move = moves & (moves.sum(axis=0) == 1)
     runs_before, runs_after = np.cumsum(compared, axis=0), np.cumsum(compared[::-1], axis=0)[::-1]
     lasting = only_move & (np.minimum(runs_before, runs_after) >= LEAST_RUNS_AT_A_LEVEL)
+    together = _moved_together(np.where(moves, gaps, 0))
     # A case that changed once, and has stayed so for some runs, was broken or mended. It is not flaky.
-    noisy = ~(lasting & (runs_after >= _RUNS_TO_SETTLE)).any(axis=0)
+    noisy = ~(lasting & (runs_after >= _RUNS_TO_SETTLE)).any(axis=0) & ~together
 
     lone_gaps = np.where(only_move, gaps, 0)
     lopsided = lone_gaps.sum(axis=1) ** 2 > _LOPSIDED**2 * (lone_gaps**2).sum(axis=1)
-    varying = moves.any(axis=0) & ~lasting.any(axis=0)
+    varying = moves.any(axis=0) & ~lasting.any(axis=0) & ~together
     pairs = compared.sum(axis=0)
     return Neighbours(
         pairs=pairs,
@@ -57,6 +62,29 @@ def measure_neighbours(scores: Floats, attempts: Counts, tolerance: float) -> Ne
         move_rates=noisy * moves.sum(axis=0) / np.maximum(pairs, 1),
         drift=_drift(scores[:, varying], upheavals | lopsided),
     )
+
+
+def _moved_together(gaps: Floats) -> Bools:
+    """The cases that a commit broke or mended, and that another may have put back.
+
+    They are otherwise steady, and leave their usual score for the very same stretch of runs. Flaky cases do so too, but
+    about as many for each stretch of one length, so a stretch's count is tested against a Poisson distribution.
+    """
+    moves, runs = gaps != 0, len(gaps) + 1
+    cases = np.flatnonzero(np.isin(moves.sum(axis=0), (1, 2)))
+    start, end = moves[:, cases].argmax(axis=0) + 1, runs - 1 - moves[::-1, cases].argmax(axis=0)
+    rose, once = gaps[start - 1, cases] > 0, start == end
+    # With one move, the stretch is the shorter side of it.
+    at_the_start = once & (2 * start < runs)
+    start, end, rose = start * ~at_the_start, np.where(once & ~at_the_start, runs, end), rose ^ at_the_start
+    stretch = rose.astype(np.intp), end - start, start
+    counts = np.zeros((2, runs, runs))
+    np.add.at(counts, stretch, 1)
+    usual = np.array([np.median(counts[:, length, : runs - length + 1], axis=1) for length in range(runs)]).T
+    expected = _TOGETHER * (usual[stretch[:2]] + 0.5)
+    together = np.zeros(gaps.shape[1], bool)
+    together[cases] = special.pdtrc(counts[stretch] - 1, expected) <= _TOGETHER_AT
+    return together
 
 
 def count_moves(scores: Floats, tolerance: float) -> tuple[Ints, Floats]:
@@ -88,8 +116,8 @@ def _drift(scores: Floats, changes: Bools) -> float:
     scores = np.where(np.isnan(scores), np.nanmean(scores, axis=0), scores)
     totals = scores.sum(axis=1)
     cuts = {0, len(scores), *(np.flatnonzero(changes) + 1).tolist()}
-    while cut := _next_step(totals, cuts):
-        cuts.add(cut)
+    while found := _next_change(totals, cuts):
+        cuts |= found
     independent = float(_squares_within(scores, cuts).sum())
     freedom = len(scores) + 1 - len(cuts)
     if not independent:
@@ -101,16 +129,29 @@ def _drift(scores: Floats, changes: Bools) -> float:
     return dispersion * freedom / max(freedom - 2, 1)
 
 
-def _next_step(totals: Floats, cuts: set[int]) -> int | None:
-    """Where the totals stepped up or down, if they clearly did: binary segmentation (Scott and Knott, 1974)."""
-    freedom = len(totals) - len(cuts)
-    left = {cut: float(_squares_within(totals, cuts | {cut})) for cut in range(len(totals)) if cut not in cuts}
-    if freedom < 2:
-        return None
-    best = min(left, key=left.__getitem__)
-    explained = float(_squares_within(totals, cuts)) - left[best]
-    critical = special.fdtri(1, freedom, 1 - _CHANGE_AT / len(left))
-    return best if explained > critical * left[best] / freedom else None
+def _next_change(totals: Floats, cuts: set[int]) -> set[int]:
+    """Where the totals clearly took a step, or left their level for some runs and came back.
+
+    This is binary segmentation (Scott and Knott, 1974), and its circular form (Olshen et al., 2004).
+    """
+    steps: dict[tuple[int, ...], float] = {}
+    episodes: dict[tuple[int, ...], float] = {}
+    for first, last in pairwise(sorted(cuts)):
+        sums = np.cumsum(totals[first:last] - totals[first:last].mean()).tolist()
+        for start, end in combinations(range(1, last - first + 1), 2):
+            explained = (sums[end - 1] - sums[start - 1]) ** 2 * len(sums) / (end - start) / (len(sums) - end + start)
+            if end == len(sums):
+                steps[(first + start,)] = explained
+            elif end - start >= LEAST_RUNS_AT_A_LEVEL:
+                episodes[first + start, first + end] = explained
+    squares, freedom = float(_squares_within(totals, cuts)), len(totals) - len(cuts)
+    for changes, alpha in (steps, _STEP_AT), (episodes, _EPISODE_AT):
+        if changes and freedom >= 2:
+            best = max(changes, key=changes.__getitem__)
+            critical = special.fdtri(1, freedom, 1 - alpha / len(changes))
+            if changes[best] > max(critical * (squares - changes[best]) / freedom, 1e-12):
+                return set(best)
+    return set()
 
 
 def _squares_within(values: Floats, cuts: set[int]) -> Floats:

@@ -44,7 +44,7 @@ def _failed(comparison: Comparison, critical: Bools) -> Iterator[Finding]:
     for metric in comparison.gated:
         if ids := comparison.ids(critical & _passed(metric) & _mostly(metric.candidate.scores, metric.scale.worst)):
             cases = count(len(ids), "critical case")
-            message = f"{cases} passed {clip(metric.name)} in the baseline and failed: {some(ids)}."
+            message = f"On {clip(metric.name)}, {cases} passed in the baseline and failed: {some(ids)}."
             yield CRITICAL_FAILED.finding(message, metric=metric.name, ids=ids, reason=f"{cases} failed")
 
 

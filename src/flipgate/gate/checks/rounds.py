@@ -7,7 +7,9 @@ from flipgate.gate.checks.changes import POSSIBLE_REGRESSION, REGRESSION, SLICE_
 from flipgate.gate.checks.critical import CRITICAL_FAILED
 from flipgate.gate.checks.kind import Kind
 from flipgate.gate.checks.rechecks import BASELINE_MOVED
+from flipgate.gate.checks.unscored import MORE_ERRORS
 from flipgate.gate.checks.words import moves, per_case, place, subject
+from flipgate.gate.measurement import Measurement
 from flipgate.gate.run.log import RoundLog
 from flipgate.gate.run.suspects import FreshScores, Suspect, gravity
 from flipgate.phrases import clip, count, p_is, some
@@ -26,6 +28,8 @@ RUN_STOPPED = Kind(
     remedy="Mend the cause, and use `flipgate run` again.",
 )
 RUN_NOTE = Kind("run-note", "note", reason="there is a note on how the eval was run")
+
+_NET_LASTING_ERRORS = 2
 
 
 def find(settled: Sequence[Suspect], unsettled: Sequence[Suspect], log: RoundLog) -> Iterator[Finding]:
@@ -46,6 +50,24 @@ def find(settled: Sequence[Suspect], unsettled: Sequence[Suspect], log: RoundLog
     yield from _critical_cases([each for each in settled if each.scope == "critical"])
     yield from _stopped(unsettled, log)
     yield from _notes(drops, log)
+
+
+def lasting_errors(measured: Measurement) -> Iterator[Finding]:
+    """After all retries. Had these cases failed instead, the rounds could have confirmed as few as three."""
+    comparison = measured.comparison
+    for metric in comparison.gated:
+        before, after = metric.baseline, metric.candidate
+        ours = (after.unscored > 0) & ~after.scores.scored & before.scores.scored
+        theirs = (before.unscored > 0) & ~before.scores.scored & after.scores.scored
+        # Where the baseline errs too, a few cases run out of retries by chance.
+        flawless = not measured.first_tries.metric(metric.name).baseline.unscored.any()
+        if ours.sum() - theirs.sum() >= (1 if flawless else _NET_LASTING_ERRORS):
+            ids = comparison.ids(ours)
+            message = (
+                f"The candidate erred on every try at {count(len(ids), 'case')} that the base scores: {some(ids)}."
+            )
+            yield MORE_ERRORS.finding(message, metric=metric.name, ids=ids, reason="some cases keep erring")
+            return
 
 
 def _is_confirmed(suspect: Suspect) -> bool:
@@ -79,14 +101,15 @@ def _traded(suspect: Suspect) -> Finding:
     if mended:
         message += f" {count(len(mended), 'case')} stayed better: {some(mended)}."
     message += " Any change can move a few cases for good, and this is too even or too small to count as a regression."
-    return TRADED.finding(message, ids=broken + mended, **place(first))
+    reason = None if mended else "a few cases broke, too few to count as a regression"
+    return TRADED.finding(message, ids=broken + mended, reason=reason, **place(first))
 
 
 def _not_confirmed(suspect: Suspect) -> Iterator[Finding]:
     """A first look that would have blocked never ends as a clean pass."""
     first, result = suspect.first, suspect.result
     if result.status == "small":
-        matters = first.matters(result.fresh.drop)
+        matters = first.matters(result.fresh.net_drop)
         bar = "inside the noise limit" if matters else "under min_effect"
         ending = f". The drop is real ({p_is(result.p_adjusted)}), but {bar}."
         warns = matters
@@ -147,7 +170,9 @@ def _critical_cases(suspects: Sequence[Suspect]) -> Iterator[Finding]:
         groups[suspect.first.metric.name, _is_confirmed(suspect)].append(name)
     for (metric, confirmed), names in groups.items():
         ids = sorted(names)
-        failed = f"{count(len(ids), 'critical case')} passed {clip(metric)} in the baseline and failed: {some(ids)}."
+        failed = (
+            f"On {clip(metric)}, {count(len(ids), 'critical case')} passed in the baseline and failed: {some(ids)}."
+        )
         if confirmed:
             yield CRITICAL_FAILED.finding(
                 f"{failed} Fresh attempts on both sides confirmed it.", metric=metric, ids=ids

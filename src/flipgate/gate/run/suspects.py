@@ -15,12 +15,13 @@ from flipgate.gate.recheck import FreshArm
 from flipgate.gate.run import limits
 from flipgate.report import Finding
 from flipgate.results import Bools, Floats, Ints
-from flipgate.stats.permutation import permutation_p
+from flipgate.stats.permutation import binomial_tail, permutation_p
 from flipgate.stats.rounds import baseline_moved_p, chance_to_move, rough_p
 from flipgate.stats.samples import Samples, beyond, total
 
 _NOT_WORTH_TESTING = 0.1
-_REPLAYED_AT = 0.01
+_NO_ACCIDENT = 0.01
+_MOST_TIME_OUTS = 1 / 4
 
 Scope = Literal["metric", "slice", "critical"]
 Status = Literal["confirmed", "open", "traded", "small", "doubtful", "cleared"]
@@ -75,6 +76,13 @@ class FreshScores(Struct, frozen=True, dict=True):
         return total(self.drops)
 
     @property
+    def net_drop(self) -> float:
+        """Where only the cases that moved furthest were run again, less what the others gained in the first look."""
+        if self.first.moved <= limits.MOST_MOVED * len(self.first.cases):
+            return self.drop
+        return self.drop - max(total(np.delete(self.first.differences, self.chosen)), 0)
+
+    @property
     def drop_with_unseen_cases(self) -> float:
         """A flaky case moves in a first look only part of the time, so it stands for others like it that did not.
 
@@ -113,6 +121,14 @@ class FreshScores(Struct, frozen=True, dict=True):
     def lacking(self) -> Bools:
         return (self.baseline.counts < self.asked) | (self.candidate.counts < self.asked)
 
+    @property
+    def errors_are_suspect(self) -> bool:
+        """Unlike time-outs, which are few and strike both arms at random."""
+        before, after = (int(np.maximum(self.asked - arm.counts, 0).sum()) for arm in (self.baseline, self.candidate))
+        rate = max(before, after) / (self.asked * len(self.chosen))
+        a_case_always_errs = not self.scored.all() and 2 * len(self.chosen) * rate**self.asked <= _NO_ACCIDENT
+        return bool(rate > _MOST_TIME_OUTS or a_case_always_errs or binomial_tail(after, before) <= _NO_ACCIDENT)
+
     @cached_property
     def at_worst(self) -> "FreshScores":
         """So that errors clear nothing, each gets the case's first-look score that is worst for the candidate."""
@@ -146,15 +162,17 @@ class FreshScores(Struct, frozen=True, dict=True):
         """Whether cases that are known to be flaky all repeat themselves, too many of them for chance.
 
         A case that the change broke repeats its failure honestly, so of the candidate's only the others count. By
-        Laplace's rule of succession, a flaky case repeats one score k times with a chance of 2 / (k + 2).
+        Laplace's rule of succession, a flaky case repeats one score k times with a chance of 2 / (k + 2), or more if
+        the floor shows that it seldom moves.
         """
         noise = self.first.metric.noise
         if noise is None:
             return False
         flaky = noise.known[self.cases] & ~steady_cases(self.first)[self.chosen] & self.scored
         telling = (flaky, flaky & (self.first.differences[self.chosen] > 0))
-        repeats = sum(int(cases.sum()) for cases, same in zip(telling, self.repeated, strict=True) if same[flaky].all())
-        return (2 / (self.asked + 2)) ** repeats <= _REPLAYED_AT
+        chances = np.maximum(2 / (self.asked + 2), (1 - noise.flip_rates[self.cases]) ** self.asked)
+        arms = zip(telling, self.repeated, strict=True)
+        return bool(math.prod(chances[cases].prod() for cases, same in arms if same[flaky].all()) <= _NO_ACCIDENT)
 
     def _moved_again(self, way: int) -> Bools:
         at_first = -way * self.first.differences[self.chosen]

@@ -5,6 +5,7 @@ may have been built from the candidate's code, or be a cache of its answers.
 """
 
 import contextlib
+import glob
 import os
 import re
 import shutil
@@ -25,6 +26,8 @@ from flipgate.runner.faults import BaseFailed
 
 _ENV_FILE = re.compile(r"\.env(\..+|rc)?|.+\.env")
 _NOT_WORTH_NAMING = re.compile(r"\..*|__pycache__|.*\.(egg-info|html|md)|flipgate.*")
+_BYTECODE_SETTINGS = ("PYTHONPYCACHEPREFIX", "PYTHONDONTWRITEBYTECODE")
+"""The hook puts the user's own back."""
 
 
 class BaseCommit(Struct, frozen=True):
@@ -76,6 +79,7 @@ class Checkout:
         self._node_hook = injected.copy_into(scratch, "log_reads.cjs")
         self._read_log = scratch / "read.log"
         self._read_log.touch()
+        self._bytecode = scratch / "bytecode"
         self._untracked = base.repository.untracked()
         self._borrowed: list[PythonEnvironment] = []
         self._overlays: dict[Path, Path] = {}
@@ -152,6 +156,10 @@ class Checkout:
             "FLIPGATE_READ_LOG": str(self._read_log),
             "FLIPGATE_CANDIDATE_ROOT": str(self._candidate),
             "FLIPGATE_BASE_ROOT": str(self._root),
+            # A command that replaces PYTHONPATH loses the hook. Its Python then leaves a trace of each import here.
+            "PYTHONPYCACHEPREFIX": str(self._bytecode),
+            "PYTHONDONTWRITEBYTECODE": "",
+            **{f"FLIPGATE_{name}": environment.get(name, "") for name in _BYTECODE_SETTINGS},
         }
 
     def refuse_mixed_arms(self) -> None:
@@ -163,12 +171,21 @@ class Checkout:
                 f"the base read the candidate's {some(files)}, so it did not run its own code",
                 fix="Name files by relative paths. If an installed package leads there, install again in run.setup.",
             )
+        if files := sorted(str(file) for file in changed if file.suffix == ".py" and self._was_compiled(file)):
+            raise ConfigError(
+                f"the base imported the candidate's {some(files)}, so it did not run its own code",
+                fix="Have the command add to PYTHONPATH and not replace it, as in `PYTHONPATH=src:$PYTHONPATH`.",
+            )
         for python in self._borrowed:
             if python.has_installed_from(self._root):
                 raise ConfigError(
                     f"the base installed itself into {python.python}, which the candidate uses too",
                     fix="Install the project there again. In run.setup, use plain `pip` or `uv`, without --system.",
                 )
+
+    def _was_compiled(self, file: Path) -> bool:
+        folders = (self._bytecode.joinpath(*root.parts[1:], file.parent) for root in self._spellings())
+        return any(any(folder.glob(f"{glob.escape(file.stem)}.*.pyc")) for folder in folders)
 
     def what_it_lacks(self) -> str:
         """A sentence for when the base fails where the candidate did not."""

@@ -6,9 +6,15 @@ from the checkout instead. Any other file that is read there is logged, for flip
 
 from __future__ import annotations
 
-import functools
 import os
 import sys
+
+if __name__ == "sitecustomize" and "FLIPGATE_PYTHONPYCACHEPREFIX" in os.environ:
+    # Before any other import, as each would be compiled afresh.
+    sys.pycache_prefix = os.environ["FLIPGATE_PYTHONPYCACHEPREFIX"] or None
+    sys.dont_write_bytecode |= bool(os.environ.get("FLIPGATE_PYTHONDONTWRITEBYTECODE"))
+
+import functools
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
