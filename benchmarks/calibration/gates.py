@@ -7,7 +7,7 @@ most of a comparison's time and cannot block. A test holds their verdicts to tho
 
 import datetime
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np

@@ -18,6 +18,7 @@ def run() -> None:
     try:
         _require_memory()
         with _one_thread():
+            # NumPy and SciPy each bring an OpenBLAS, and both have to load here.
             import scipy.special  # noqa: F401
 
             from flipgate.cli import main

@@ -97,6 +97,11 @@ class FlakyCase(Strip, frozen=True, kw_only=True):
     """How many times its score differed from the one before, in the last 20 sound runs."""
 
 
+def broken_in_a_row(runs: list[TrendRun]) -> int:
+    """How many of the latest runs are broken."""
+    return next((place for place, run in enumerate(reversed(runs)) if not run.broken), len(runs))
+
+
 def short_commit(commit: str) -> str:
     """A SHA as git shortens it. Any other name, such as a tag, stays whole."""
     return commit[:7] if re.fullmatch(r"[0-9a-fA-F]{12,}", commit) else commit

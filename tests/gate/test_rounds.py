@@ -317,3 +317,57 @@ def test_the_next_request_depends_on_the_evidence_alone():
     arms, ids = (arm(steady()), arm(flipped(steady(), 5))), tuple(map(name, range(5)))
     asked = {next_request(*arms, Rounds(), policy=Policy(), today=datetime.date(2026, 1, day)) for day in (1, 2)}
     assert asked == {Request(step="confirm", baseline=ids, candidate=ids)}
+
+
+ERROR = {"error": "timeout"}
+
+
+def chancy(rates, seed, errors=0.0):
+    """An arm that passes each case at its rate, and times out at random."""
+    rng = np.random.default_rng(seed)
+
+    def attempt(ids):
+        cases = range(len(rates)) if ids is None else [int(id.removeprefix("case-")) for id in ids]
+        rows = (ERROR if rng.random() < errors else {"score": int(rng.random() < rates[case])} for case in cases)
+        return [{"case_id": name(case), **row} for case, row in zip(cases, rows, strict=True)]
+
+    return attempt
+
+
+def test_time_outs_in_both_arms_do_not_put_a_providers_drop_on_the_change():
+    then, now = [0.7] * 60 + [1] * 240, [0.7] * 60 + [0] * 20 + [1] * 220
+    for seed in range(6):
+        stored = chancy(then, 200 + seed, 0.08)(None)
+        report = run(chancy(now, seed, 0.08), chancy(now, 100 + seed, 0.08), baseline_results=stored)
+        assert report.verdict == "warn" and "baseline-moved" in alarms(report)
+
+
+@pytest.mark.parametrize("crashes", [1, 3, 6])
+def test_cases_that_err_on_every_try_in_the_candidate_alone_never_pass(crashes):
+    report = run([1] * 100, [ERROR] * crashes + [1] * (100 - crashes))
+    assert alarms(report) == {"more-errors": "warn"}
+    assert found(report, "more-errors").ids == [name(case) for case in range(crashes)]
+
+
+def test_a_retry_of_nothing_but_errors_needs_no_field_for_a_score():
+    report = run([ERROR] + [1] * 99, [ERROR] + [0] * 5 + [1] * 94)
+    assert (alarms(report), report.rounds.decided_by) == ({"regression": "block"}, "rounds")
+
+
+@pytest.mark.parametrize(("again", "verdict"), [([0, 1, 1, 1], "warn"), ([0, 0, 1, 0], "block")])
+def test_a_critical_case_is_judged_by_its_fresh_attempts_when_the_budget_ends(again, verdict):
+    before, after = Scripted([1] * 100), Scripted(*([score] + [1] * 99 for score in [0, *again]))
+    report = run(lambda ids: before(None), lambda ids: after(None), config={"critical": [name(0)]})
+    assert (report.verdict, sum(attempts for _, _, attempts in steps(report))) == (verdict, 4)
+
+
+def test_min_effect_counts_what_the_cases_that_were_not_run_again_gained():
+    config = {"metrics": {"score": {"direction": "lower", "min_effect": "10%"}}}
+    assert run([1.0] * 100, [1.7] * 20 + [0.87] * 80, config=config).verdict == "pass"
+    assert run([1.0] * 100, [1.7] * 20 + [0.97] * 80, config=config).verdict == "block"
+
+
+def test_cases_that_seldom_move_may_repeat_themselves_without_a_cache():
+    floor = floor_of(*([int(case % 30 != number) for case in range(100)] for number in range(30)))
+    report = run([1] * 100, [0] * 8 + [1] * 92, floor=floor)
+    assert alarms(report) == {"regression": "block"}

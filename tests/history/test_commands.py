@@ -110,3 +110,14 @@ def test_compare_takes_its_floor_from_it_and_only_notes_creep(cli, push, tmp_pat
     strips = {strip["id"]: strip["scores"] for strip in report["trend"]["moved"]}
     assert strips == {case["id"]: runs[:-1, int(case["id"][-4:])].tolist() for case in metric["moved"]}
     assert cli("history", "show").exit_code == 1
+
+
+def test_a_misspelled_metric_is_refused(cli, push):
+    push(noisy([0]))
+    result = cli("history", "add", "main.jsonl", "--commit", "abc", "--metric", "scor")
+    assert result.exit_code == 2 and "there is no metric 'scor'" in result.stderr
+
+
+def test_a_main_whose_latest_runs_are_broken_is_not_called_healthy(cli, push):
+    push([*noisy([0] * 5), [1] * 9, [1] * 20])
+    assert cli("history", "show").stdout.startswith("Broken: main's latest 2 runs could not be used")

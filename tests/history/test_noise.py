@@ -41,6 +41,24 @@ def test_a_real_change_is_neither_noise_nor_drift(at, broken):
     assert found.drift == 1
 
 
+@pytest.mark.parametrize("length", [1, 2, 4])
+@pytest.mark.parametrize("broken", [8, 25, 60])
+def test_a_change_that_was_reverted_is_neither_noise_nor_drift(length, broken):
+    found = noise(noisy([0] * 3 + [broken] * length + [0] * (7 - length)))
+    assert (found.drift, found.flip_rates[:STEADY].any()) == (1, False)
+
+
+def test_a_reverted_fall_in_grades_is_no_drift():
+    scores = np.random.default_rng(0).normal(5, 1, (12, 200))
+    scores[4:8] -= 0.8
+    assert noise(scores).drift == 1
+
+
+@pytest.mark.parametrize("failing", [[0] * 4 + [300] * 4 + [0] * 4, [20] * 10 + [0] * 2, [0] * 5 + [9] + [0] * 5])
+def test_an_eval_with_no_randomness_has_no_noise_whatever_happened_on_main(failing):
+    assert not noise([[0] * count + [1] * (300 - count) for count in failing]).variances.any()
+
+
 def test_a_case_that_changed_once_long_ago_is_steady_again():
     found = noise(noisy([0] * 4 + [5] * 6))
     assert not found.flip_rates[:STEADY].any()

@@ -118,3 +118,18 @@ def test_the_calibrations_history_is_what_add_records():
     (quick,), (recorded,) = shown(as_history(scores.T)).metrics, shown(scores).metrics
     assert quick.values == recorded.values
     assert quick.creep.p_value == pytest.approx(recorded.creep.p_value)
+
+
+def test_a_re_run_in_an_outage_does_not_replace_the_commits_scores():
+    history = history_of(noisy([0] * 5))
+    again = add(history, [0] * 500, 2, now=day(9))
+    assert again.runs[2].metrics["score"].values.tolist() == history.runs[2].metrics["score"].values.tolist()
+    assert add(again, noisy([30], seed=1)[0], 2, now=day(10)).runs[2].added == day(10)
+
+
+def test_one_date_with_the_wrong_year_drops_no_old_run():
+    history = History()
+    for number in range(0, 350, 5):
+        history = add(history, [1, 0], number)
+    kept = add(history, [1, 0], 999, date=day(720), now=day(350))
+    assert kept.runs[0].commit == history.runs[0].commit and len(kept.runs) >= len(history.runs)

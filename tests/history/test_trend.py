@@ -158,3 +158,7 @@ def test_a_slice_that_fell_while_another_rose():
 def test_short_and_empty_histories(runs):
     report = shown(runs)
     assert (len(report.runs), report.verdict) == (len(runs), "pass")
+
+
+def test_flaky_cases_are_seldom_said_to_have_broken_in_a_short_history():
+    assert sum(bool(shown(noisy([0] * 6, seed)).broken_cases) for seed in range(40)) <= 3

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import flipgate
-from tests.reading.helpers import FORMS, codes, compared, gated, nested, write
+from tests.reading.helpers import FORMS, codes, compared, gated, nested, saved, write
 
 every_form = pytest.mark.parametrize("form", FORMS)
 flat_and_nested = pytest.mark.parametrize("form", ["jsonl", "csv"])
@@ -120,6 +120,12 @@ def test_rows_that_pandas_saved_as_a_sheet_are_the_same_cases():
     pd.DataFrame(rows("Be kind.")).to_csv("saved.csv")
     report = flipgate.compare(rows("Be brief."), "saved.csv")
     assert (codes(report, "block"), gated(report)) == (set(), {"score": (9, 0, 0)})
+
+
+def test_an_input_that_is_json_as_text_is_shown_as_written_and_is_one_case_in_every_form():
+    rows = [{"id": f"c{n}", "input": f'{{"order": {n}}}', "score": 1} for n in range(3)]
+    assert flipgate.read(rows, answers=True).inputs[0] == '{"order": 0}'
+    assert gated(flipgate.compare(rows, saved("r", "csv", rows))) == {"score": (3, 0, 0)}
 
 
 def test_code_in_a_cell_is_only_text():

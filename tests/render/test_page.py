@@ -206,7 +206,7 @@ def test_an_empty_answer_is_told_from_one_that_was_not_recorded(compare):
     page = compare(rows(output=lambda i: "104"), rows([0, 1], output=lambda i: ["", None, "104"][min(i, 2)]))
     assert "Empty answer" in opened(page).text_content()
     follow(page, "#case=q001")
-    assert "The answer was not recorded." in opened(page).text_content()
+    assert "The results hold no answer for this attempt." in opened(page).text_content()
 
 
 def test_each_metric_opens_on_the_attempt_that_failed_it(compare):

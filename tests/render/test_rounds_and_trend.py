@@ -89,6 +89,9 @@ def test_a_graded_tally_gives_means():
         (a_trend([0.84]), "The pass rate was 84.0% in the only run so far."),
         (a_trend([0.84, 0.85]), "The pass rate went from 84.0% to 85.0% over 2 runs, too few to show a trend."),
         (a_trend([0.84, None, 0.85, 0.83, 0.84]), "started and ended at 84.0% over 4 runs, with no sign of a lasting"),
+        (a_trend([0.84] * 4 + [0.0]), "to 0.0% over 5 runs, but it is too early to say whether that will last."),
+        (a_trend([0.84] * 4 + [None] * 3), "The latest 3 runs could not be used."),
+        (replace(a_trend([0.9, 0.9, 0.7, 0.95]), since=2), "went from 70.0% to 95.0% over 2 runs"),
         (a_trend([0.9] * 5, a_creep(cause="model")), "between c000002 and c000003, when the model changed."),
         (a_trend([0.9] * 5, a_creep(shape="gradual")), "has fallen gradually from 91.0% to 84.0% between"),
     ],
@@ -116,3 +119,4 @@ def test_a_strip_runs_from_worst_to_best_whichever_way_that_is():
     line = a_trend([0.9]).metrics[0]
     assert strip_marks([0, 0.01, 0.5, 0.99, 1, None], line) == "01234-"
     assert strip_marks([100, 300, 200], replace(line, direction="lower", unit_range=False)) == "402"
+    assert strip_marks([0.02, 0.02, 0.1], replace(line, direction="lower", kind="graded")) == "440"

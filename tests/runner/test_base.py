@@ -66,6 +66,16 @@ def test_a_setup_that_installs_leaves_the_candidates_environment_alone(repositor
     assert found.strip() == str(repository.root / "src/app/__init__.py")
 
 
+def test_a_wrapper_that_brings_its_own_python_and_replaces_pythonpath_is_refused(repository, monkeypatch):
+    path = os.environ["PATH"]
+    venv = installed(repository, monkeypatch, folder="src", venv="../outside")
+    monkeypatch.setenv("PATH", path)
+    monkeypatch.setenv("ITS_PYTHON", str(venv / "bin/python"))
+    error = repository.error("--", "PYTHONPATH=evals $ITS_PYTHON evals/run.py")
+    assert "the base imported the candidate's src/app/__init__.py" in error
+    assert_blocked_on_fresh_attempts(repository.report("--", "PYTHONPATH=evals:$PYTHONPATH $ITS_PYTHON evals/run.py"))
+
+
 def test_a_pythonpath_into_the_working_tree(repository, monkeypatch):
     repository.commit({"run.py": EVAL, "lib/app.py": app()})
     repository.write({"lib/app.py": app(BROKEN)})

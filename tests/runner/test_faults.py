@@ -105,6 +105,16 @@ def test_a_program_that_is_not_there(project):
     assert "could not start no-such-program" in project.error("--", "no-such-program")
 
 
+def test_a_process_that_detaches_from_a_quick_command_is_ended(project, monkeypatch):
+    code = (
+        "import subprocess; child = subprocess.Popen(['sleep', '60'], start_new_session=True);"
+        "json.dump([child.pid], open(os.environ['CALL_LOG'] + '.pids', 'w'))"
+    )
+    misbehave(monkeypatch, "True", code)
+    project.report(*COMMAND)
+    assert_the_processes_ended(project)
+
+
 def test_a_time_out_ends_every_process(project, monkeypatch):
     misbehave(monkeypatch, "is_base", HANG)
     error = project.error("--timeout", "4", *COMMAND)

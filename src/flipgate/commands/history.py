@@ -19,6 +19,7 @@ from flipgate.policy import HISTORY_FILE
 from flipgate.reading import read_results
 from flipgate.render.history import added_page, history_markdown, history_page
 from flipgate.render.terminal import render_page
+from flipgate.results import flagged
 from flipgate.settings import load_policy, read_options
 from flipgate.stored.history_file import read_history, update_history
 
@@ -60,7 +61,7 @@ def history() -> None:
 @click.option("--date", metavar="DATE", callback=_date, help="When it reached main, in ISO form. By default now.")
 @_file
 @options.config
-@click.option("--metric", "metrics", metavar="NAME", multiple=True, help="Record just the metrics named.")
+@click.option("--metric", "metrics", metavar="NAME", multiple=True, help="A metric that a sound run must score.")
 @options.id_field
 @click.option("--slice-by", metavar="FIELD", multiple=True, help="Also record each case's value of this field.")
 @options.select
@@ -84,6 +85,9 @@ def add(
     policy = load_policy(config, id_field=id_field, slice_by=list(slice_by))
     outputs = Outputs({"--history": path}, inputs=[results, config], policy=policy, updates="history")
     arm = read_results(results, read_options(policy, metrics, select, progress=True))
+    if (missing := [name for name in metrics if name not in arm.metrics]) and not flagged(arm.error):
+        fix = f"It has: {some(list(arm.metrics), 20)}."
+        raise ConfigError(f"there is no metric {clip(missing[0])!r}", fix=fix, path=results)
     now = datetime.datetime.now(datetime.UTC)
 
     def with_run(known: History) -> History:

@@ -13,7 +13,6 @@ from flipgate.reading.values import ABSENT, dig, label, mapping, squash
 
 _DEPTH = 6
 _OPAQUE = (*ONLY_TEXT, *BOOKKEEPING, "error", "variable")
-_CASE_PARTS = ("input", "expected", "prompt", "variable")
 _KEPT_AS_TEXT = ("id", "run", "answer", "reason")
 _SCORE_KEYS = ("score", "passed", "pass")
 _OUTCOME_KEYS = (*_SCORE_KEYS, "value", "ok", "success", "correct", "status", "result", "verdict")
@@ -37,7 +36,7 @@ class Flattener:
         hint, among_scores = role or names.hint_of(name), not role and squash(name) in names.SCORE_OBJECTS
         kinds = set(map(type, values))
         # A sheet has no other way to hold an object. Elsewhere, text that looks like one is mostly the model's.
-        may_be_objects = among_scores or hint in _CASE_PARTS or (self._is_sheet and depth == _DEPTH)
+        may_be_objects = among_scores or (self._is_sheet and depth == _DEPTH)
         if str in kinds and not role and hint not in _KEPT_AS_TEXT and (may_be_objects or hint == "cost"):
             values = with_objects(with_amounts(values, name) if hint == "cost" else values)
             if values is not cells.values:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from flipgate.errors import InputError
 from flipgate.reading import limits, names
+from flipgate.reading.cell_text import with_objects
 from flipgate.reading.marks import mark
 from flipgate.reading.nesting import Flattener, at_paths
 from flipgate.reading.options import Reading
@@ -84,7 +85,7 @@ class Column:
                 self._add_arrays(start, digest=exact_digests(texts))
         elif self.hint != "reason" and self.stated not in ("input", "expected"):
             # A format that states these two gives their digest itself, as `content`.
-            self._add_arrays(start, digest=digests(values))
+            self._add_arrays(start, digest=digests(with_objects(values)))
         if self.hint == "prompt" and self.shared_lines != []:
             for prompt in dict.fromkeys(value for value in values if isinstance(value, str) and value):
                 lines = prompt.splitlines()

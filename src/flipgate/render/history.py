@@ -27,7 +27,7 @@ from flipgate.render.findings import label, without_p_value
 from flipgate.render.markdown import render_markdown_page
 from flipgate.render.trend_chart import strip_marks
 from flipgate.stats.trend_levels import LEAST_RUNS
-from flipgate.trend import Line, MetricLine, Strip, short_commit
+from flipgate.trend import Line, MetricLine, Strip, broken_in_a_row, short_commit
 
 _MOST_ROWS = 15
 _MOST_FLAKY = 10
@@ -77,6 +77,8 @@ def headline(report: HistoryReport) -> tuple[Strong, Text]:
         first = report.findings[0]
         where = say(" in the slice ", code(first.slice)) if first.slice else ()
         return Strong("Creep:", TONES[first.level]), say("main has got worse on ", code(first.metric or ""), where)
+    if (broken := broken_in_a_row(report.runs)) > 1:
+        return Strong("Broken:", "warn"), say(f"main's latest {broken:,} runs could not be used")
     if not any(metric.band is not None for metric in report.metrics):
         return Strong("Too early:"), say(f"a trend needs {LEAST_RUNS} sound runs")
     return Strong("No creep:", "good"), say("main's latest runs are not clearly worse than its earliest")

@@ -11,7 +11,7 @@ from flipgate.report import Arm, Change, Finding, Metric, PerArm, Report, RunRat
 Outcomes = dict[tuple[str | None, str | None, str | None], Finding]
 """The most serious finding on each metric and slice, by the metric's name and the slice's field and name."""
 
-_CHANCES = ((0.01, "very unlikely by chance"), (0.05, "unlikely by chance"))
+_CHANCES = ((0.01, "very unlikely by chance"), (0.05, "could still be chance"))
 _CHANGE_COLUMNS = (">Mean", ">Change", ">Noise", ">Worse", ">Better")
 
 

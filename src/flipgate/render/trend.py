@@ -5,7 +5,9 @@ from flipgate.render.blocks import Code, Strong, Text, code, say
 from flipgate.render.figures import is_pass_rate
 from flipgate.render.focus import Focus
 from flipgate.report import Report
-from flipgate.trend import Creep, MetricLine
+from flipgate.trend import Creep, MetricLine, broken_in_a_row
+
+_FAR_IN_BANDS = 2
 
 
 def line_to_show(report: Report, focus: Focus) -> MetricLine | None:
@@ -17,23 +19,31 @@ def line_to_show(report: Report, focus: Focus) -> MetricLine | None:
 
 def summary(report: Report, focus: Focus) -> Text:
     line = line_to_show(report, focus)
-    if line is None:
+    if line is None or report.trend is None:
         return ()
     is_the_pass_rate = len(report.metrics) == 1 and is_pass_rate(line)
     subject = "The pass rate" if is_the_pass_rate else code(line.name)
-    return say(Strong("On main:"), " ", subject, _creep(line, line.creep) if line.creep else _course(line))
+    course = _creep(line, line.creep) if line.creep else _course(line, report.trend.since)
+    broken = broken_in_a_row(report.trend.runs)
+    ending = f" The latest {count(broken, 'run')} could not be used." if broken > 1 else ""
+    return say(Strong("On main:"), " ", subject, course, ending)
 
 
-def _known(line: MetricLine) -> list[float]:
-    return [value for value in line.values if value is not None]
+def _known(line: MetricLine, since: int = 0) -> list[float]:
+    return [value for value in line.values[since:] if value is not None]
 
 
-def _course(line: MetricLine) -> Text:
-    values = _known(line)
+def _course(line: MetricLine, since: int) -> Text:
+    values = _known(line, since) or _known(line)
     first, last = (level(value, line.unit_range) for value in (values[0], values[-1]))
     if len(values) == 1:
         return say(f" was {last} in the only run so far.")
-    verdict = "too few to show a trend" if line.band is None else "with no sign of a lasting decline"
+    verdict = "too few to show a trend"
+    if line.band is not None and line.level is not None:
+        fall = (line.level - values[-1]) * (1 if line.direction == "higher" else -1)
+        verdict = "with no sign of a lasting decline overall"
+        if fall > _FAR_IN_BANDS * line.band:
+            verdict = "but it is too early to say whether that will last"
     went = f"started and ended at {last}" if first == last else f"went from {first} to {last}"
     return say(f" {went} over {count(len(values), 'run')}, {verdict}.")
 

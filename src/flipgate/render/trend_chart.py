@@ -71,9 +71,10 @@ def run_name(run: TrendRun) -> str:
 
 
 def strip_marks(scores: Sequence[float | None], metric: MetricLine) -> str:
-    """A character for each run, from 0 for the worst to 4 for the best. Off a 0–1 scale, they are the case's own."""
+    """A character for each run, from 0 for the worst to 4 for the best. Grades are on the case's own scale."""
     known = [score for score in scores if score is not None]
-    low, high = (0.0, 1.0) if metric.unit_range or not known else (min(known), max(known))
+    is_own = (metric.kind == "graded" and len(set(known)) > 1) if metric.unit_range else bool(known)
+    low, high = (min(known), max(known)) if is_own else (0.0, 1.0)
 
     def mark(score: float) -> str:
         if high == low:

@@ -61,6 +61,8 @@ def _why_no_finding(report: Report, metric: Metric) -> Text:
     spoken_of = any(f.metric == metric.name and f.code in ABOUT_THE_CHANGE for f in report.findings)
     if spoken_of or metric.recheck or not metric.gated or metric.drop <= metric.floor.limit:
         return ()
+    if metric.p_adjusted > report.alpha and figures.noise(metric) == 0:
+        return say("But too few cases moved to show that the change is worse overall.")
     if metric.p_adjusted > report.alpha:
         return say("A change of this size could be chance.")
     return say("The change is under the config's ", Code("min_effect"), ".")

@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 from msgspec import Struct
+from scipy import special
 
 from flipgate.results import Floats
 from flipgate.stats.trend_levels import LEAST_RUNS, LEAST_RUNS_AT_A_LEVEL
@@ -15,6 +16,8 @@ _BY_CHANCE = 0.1
 """How many flaky cases may be expected in the list, among those that had failed before."""
 _CLEAN_BY_CHANCE = 0.25
 """The share of a run's clean breaks that flaky cases may be expected to give."""
+_ALL_BY_CHANCE = 0.02
+"""The chance that they give as many as there are, by the Poisson distribution."""
 
 
 class Break(Struct, frozen=True):
@@ -22,6 +25,8 @@ class Break(Struct, frozen=True):
 
     last_good: int
     first_bad: int
+    lows: int
+    """In all."""
     chance: float
     """That a shuffle of its scores ends with as many."""
     clean: bool
@@ -35,13 +40,16 @@ def lasting_breaks(scores: Floats, tolerance: float) -> dict[int, Break]:
     moving = np.flatnonzero(np.fmax.reduce(scores) - np.fmin.reduce(scores) > tolerance).tolist()
     breaks = {case: found for case in moving if (found := _break_in(scores[:, case]))}
     clean_at = Counter(each.first_bad for each in breaks.values() if each.clean)
+    with_lows = Counter((scores < (np.fmax.reduce(scores) + np.fmin.reduce(scores)) / 2).sum(axis=0)[moving].tolist())
     flaky = len(moving) - clean_at.total()
 
     def is_beyond_chance(found: Break) -> bool:
         if not found.clean:
             return flaky * found.chance <= _BY_CHANCE
-        # Only about one flaky case in as many as there are runs has just this number of low scores.
-        return flaky * found.chance / len(scores) <= _CLEAN_BY_CHANCE * clean_at[found.first_bad]
+        # The flaky cases with just this number of low scores are at least one in as many as there are runs.
+        seen = clean_at[found.first_bad]
+        expected = max(flaky / len(scores), with_lows[found.lows] - seen) * found.chance
+        return expected <= _CLEAN_BY_CHANCE * seen and bool(special.pdtrc(seen - 1, expected) <= _ALL_BY_CHANCE)
 
     return {case: found for case, found in breaks.items() if is_beyond_chance(found)}
 
@@ -58,6 +66,7 @@ def _break_in(scores: Floats) -> Break | None:
     return Break(
         last_good=int(runs[start - 1]),
         first_bad=int(runs[start]),
+        lows=int(low.sum()),
         chance=math.comb(int(low.sum()), len(after)) / math.comb(len(values), len(after)),
         clean=bool(wide_gap and not low[:start].any()),
     )

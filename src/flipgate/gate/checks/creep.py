@@ -64,5 +64,7 @@ def _remedy(creep: Creep) -> str:
     if creep.cause == "model":
         step = "Pin the earlier model, or adapt to the new one."
     else:
-        step = "Look at what changed there: `flipgate history show` lists each case that broke, with its commit."
+        step = (
+            "Look at what changed there. Each case that broke is listed, with its commit, in `flipgate history show`."
+        )
     return f"{step} To accept the new level, set `creep_since` to {short_commit(creep.first_bad)} in the config."

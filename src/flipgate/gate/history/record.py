@@ -2,23 +2,27 @@
 
 import datetime
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from flipgate.errors import ConfigError, InputError
 from flipgate.gate.groups import tags_of
+from flipgate.gate.pairing import ABSENT, find
 from flipgate.gate.scale import choose_metrics
 from flipgate.history import MOST_REPEATS, Case, History, Run, RunScores
 from flipgate.phrases import clip, count
 from flipgate.policy import Policy
 from flipgate.results import Ints, Results, content_key, flagged
+from flipgate.stats.trend_levels import column_means
 
 RECENT_RUNS = 60
 WEEKLY_FOR = datetime.timedelta(days=366)
 MOST_THINNED = 5000
 _RUNS_TO_ACCEPT_FEWER_CASES = 3
+_OUTAGE_SIGMAS = 4
+_OUTAGE_SHARE = 1 / 4
 _SHORT_SHA = re.compile(r"[0-9a-f]{7,}")
 
 
@@ -50,6 +54,8 @@ def add_run(
     )
     new = History(runs=[run], cases=_cases_of(results, policy))
     _refuse_another_suite(history, new, results.source)
+    if not run.broken and _is_outage(history, new, policy, gated_metrics(results, policy, metrics)):
+        new = replace(new, runs=[replace(run, broken="It is far worse than an earlier run of the same commit.")])
     return merge(history, new)
 
 
@@ -153,6 +159,23 @@ def _why_short(cases: int, earlier: Sequence[Run], policy: Policy) -> str | None
     return f"It has {count(cases, 'case')}, and the last whole run had {usual:,}."
 
 
+def _is_outage(history: History, new: History, policy: Policy, gated: Mapping[str, bool]) -> bool:
+    """A re-run has the same code, so where it is far worse, the fault is not in the commit."""
+    run = new.runs[0]
+    known = next((each for each in history.runs if each.commit == run.commit and not each.broken), None)
+    if known is None:
+        return False
+    ids = [history.cases[case].id for case in known.cases.tolist()], [case.id for case in new.cases]
+    partner = find(*ids)
+    for name in (name for name in known.metrics.keys() & run.metrics.keys() if gated.get(name)):
+        before, after = column_means(known.metrics[name].values), column_means(run.metrics[name].values)[partner]
+        is_lower_better = (policy.for_metric(name).direction or run.metrics[name].direction) == "lower"
+        drops = np.nan_to_num(after - before if is_lower_better else before - after)[partner != ABSENT]
+        if drops.sum() > _OUTAGE_SIGMAS * np.sqrt(drops @ drops) and (drops > 0).mean() > _OUTAGE_SHARE:
+            return True
+    return False
+
+
 def _refuse_another_suite(history: History, new: History, source: str) -> None:
     """Two suites that shared a file would replace each other's run at every commit."""
     run = new.runs[0]
@@ -191,7 +214,8 @@ def _thin(history: History) -> History:
     """Keep the latest runs, and the first sound run of each week for a year."""
     if not history.runs:
         return history
-    newest = history.runs[-1].date
+    # One date with the wrong year must not make all the others look old.
+    newest = min(history.runs[-1].date, max(history.runs[-1].added, history.runs[-2:][0].date))
     weekly: dict[tuple[int, int], Run] = {}
     for run in history.runs:
         if newest - run.date <= WEEKLY_FOR and not run.broken:

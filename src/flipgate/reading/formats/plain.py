@@ -99,7 +99,8 @@ def _rows_in(content: Content, value: Any, depth: int) -> _Found | None:
         return None
     if rows := rows_of_table(content.file, value, content.options.id_field):
         return _Found(rows, value)
-    if _has_id(content, value) and _has_score(content, value):
+    erred_again = content.options.is_fresh and "error" in map(names.hint_of, value)
+    if _has_id(content, value) and (erred_again or _has_score(content, value)):
         return _Found([value], value)
     if rows := _from_lists(content, value):
         return _Found(rows, rows)

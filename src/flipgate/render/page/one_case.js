@@ -100,7 +100,7 @@ function drawArm(arm, attempts, attempt, stretches, metric, choose) {
 const repeatsFailure = ({ reason, failures }) => reason && failures?.includes(reason.trim().split(/\s+/).join(" "));
 
 function drawAnswer({ answer, error }, stretches, tag) {
-  if (answer === null) return error === null && quiet("The answer was not recorded.");
+  if (answer === null) return error === null && quiet("The results hold no answer for this attempt.");
   if (answer === "") return element("div", "answer", textBox(element("i", "quiet", "Empty answer")));
   const parts = answer.trim() && stretches ? marked(stretches, tag) : answer.trim() ? answer : withVisibleBlanks(answer);
   return element("div", "answer", textBox(parts));
