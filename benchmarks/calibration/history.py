@@ -131,7 +131,7 @@ def _floor_rows() -> list[Row]:
     close = [Target("It catches ≤5 points less than a stored floor", f"{gate}, behind", -1, 0.05) for gate in _GATES]
     worlds = {
         "Unchanged": (World(), 2000, bounds),
-        "Unchanged, drift": (World(drift=0.3), 1000, drifting),
+        "Unchanged, drift": (World(drift=0.3), 3000, drifting),
         "5 points": (World(drop=0.05), 400, close),
         "3 points, at random": (World(drop=0.03, even=True), 600, close),
     }

@@ -10,12 +10,13 @@ from msgspec import Struct
 from scipy import special
 
 from flipgate.results import Bools, Floats, Ints
-from flipgate.stats.noise import DRIFT_USED_AT
 from flipgate.stats.trend_levels import LEAST_RUNS_AT_A_LEVEL, Counts
 
 _UPHEAVAL = 3
 """Neighbours that differ this many times as much as is usual have a real change between them."""
 _RUNS_TO_SETTLE = 4
+_DRIFT_USED_AT = 0.1
+"""Looser than a stored floor's, since cutting out real changes takes some drift with it."""
 _STEP_AT = 0.015
 _EPISODE_AT = 0.005
 _LOPSIDED = 3
@@ -123,7 +124,7 @@ def _drift(scores: Floats, changes: Bools) -> float:
     if not independent:
         return 1.0
     dispersion = float(_squares_within(totals, cuts)) / independent
-    if special.chdtrc(freedom, freedom * dispersion) > DRIFT_USED_AT:
+    if special.chdtrc(freedom, freedom * dispersion) > _DRIFT_USED_AT:
         return 1.0
     # Few runs measure drift loosely. This factor, the variance of Student's t, allows for that.
     return dispersion * freedom / max(freedom - 2, 1)
