@@ -122,7 +122,8 @@ def test_columns_beside_the_score():
 
 @pytest.mark.parametrize("source", ["arm", "arm/s*"])
 @pytest.mark.parametrize(
-    ("name", "text"), [("s2.csv.gz", "id,score\nb,0\n"), ("s2.json.gz", '{"b": 0}'), ("s2.gz", '{"b": 0}')]
+    ("name", "text"),
+    [("s2.csv.gz", "id,score\nb,0\n"), ("s2.json.gz", '{"b": 0}'), ("s2.gz", '{"b": 0}'), ("s3.gz", "id;score\nb;0\n")],
 )
 def test_a_gzipped_shard_is_read(source, name, text):
     sheet("arm/s1.csv", a=1)

@@ -3,6 +3,7 @@
 import pytest
 
 import flipgate
+from tests.reading import made_up
 from tests.reading.helpers import (
     FIXTURES,
     attempts,
@@ -10,6 +11,7 @@ from tests.reading.helpers import (
     flagged,
     load,
     moves,
+    nested,
     openai_log,
     refusal,
     scores,
@@ -185,3 +187,18 @@ def test_openai_evals_an_invalid_choice_is_unscored():
     for place, choice in enumerate(["N", "__invalid__"]):
         log.append({"sample_id": f"sums.dev.{place}", "type": "metrics", "data": {"choice": choice, "score": 0.0}})
     assert scores(write("r.jsonl", log)) == {"sums.dev.0": 0, "sums.dev.1": None}
+
+
+@pytest.mark.parametrize(
+    ("format", "cases", "path", "name"),
+    [
+        ("deepeval.json", "testCases", "tokenCost", "token_cost"),
+        ("pydantic-evals.json", "cases", "attributes/grounded", "grounded"),
+    ],
+)
+def test_what_a_harness_adds_to_a_case_is_watched(format, cases, path, name):
+    for value in (1, 5):
+        document = made_up.document(format, [1] * 30)
+        write(f"{value}.json", document | {cases: [case | nested(path, value) for case in document[cases]]})
+    findings = flipgate.compare("1.json", "5.json").findings
+    assert [each.metric for each in findings if each.code == "ungated-moved"] == [name]

@@ -28,6 +28,8 @@ LINES = '{"id": "a", "score": 1}\n{"id": "b", "score": 0}\n{"id": "c", "score": 
         ("map-of-objects.json", {id: {"score": score} for id, score in CLEAN.items()}),
         ("columns.json", {"id": list(CLEAN), "score": list(CLEAN.values())}),
         ("pandas.json", {"id": dict(enumerate(CLEAN)), "score": dict(enumerate(CLEAN.values()))}),
+        ("indexed.json", {"score": CLEAN, "question": {id: f"{id}?" for id in CLEAN}}),
+        ("beside-lists.json", {"cases": ROWS, "inputs": ["a.jsonl"]}),
         ("lines.json", LINES),
         ("blank-lines.jsonl", "\n" + LINES.replace("\n", "\r\n\r\n")),
         ("no-last-newline.jsonl", LINES.strip()),
@@ -70,8 +72,10 @@ def test_more_on_the_same_cases_elsewhere_in_a_document_is_watched(others, named
 
 
 def test_more_cases_elsewhere_in_a_document_are_refused_and_totals_are_named():
-    more = beside_the_results("r.json", True, lambda own: {"safety": [{"id": n, "refused": own} for n in range(20)]})
-    assert "safety holds more cases, beside the 40" in str(refusal(more))
+    more = beside_the_results("r.json", True, lambda own: {"pii_tests": [{"id": n, "ok": own} for n in range(20)]})
+    assert "pii_tests holds more cases, beside the 40" in str(refusal(more))
+    tools = beside_the_results("r.json", True, lambda own: {"tools": [{"name": n, "strict": own} for n in range(20)]})
+    assert len(flipgate.read(tools).ids) == 40
     totals = beside_the_results("r.json", 0.5, lambda mean: {"summary": {"topics": [{"name": "x", "score": mean}]}})
     assert flipgate.read(totals).notes == ["Not read, as it is no part of the list of cases: summary.topics."]
 

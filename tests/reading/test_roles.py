@@ -101,6 +101,7 @@ def test_scores_as_text_in_one_cell(spell):
         ("scores", "{{'tone': {{'score': {}, 'reason': \"it's so\"}}}}"),
         ("scores", "{{'tone': np.float64({}), 'note': nan, 'n': 1}}"),
         ("scores", "[{{'name': 'tone', 'score': {}}}]"),
+        ("feedback", "{{'tone': {}}}"),
         ("judge", "{{'tone_score': {}, 'notes': None}}"),
     ],
 )
@@ -128,6 +129,23 @@ def test_an_input_that_is_json_as_text_is_shown_as_written_and_is_one_case_in_ev
     assert gated(flipgate.compare(rows, saved("r", "csv", rows))) == {"score": (3, 0, 0)}
 
 
+@pytest.mark.parametrize("form", ["jsonl", "pandas.csv"])
+def test_search_hits_and_what_the_model_extracted_are_not_gated(form):
+    def row(n, late):
+        hits = [{"name": f"doc-{n}-{hit}", "score": 0.7} for hit in range(1 + (n + late) % 5)]
+        spans = [{"score": 0.9}] * (1 + (n + late) % 3)
+        parsed = {"refund": True} if n % 2 == late else {}
+        return {"id": n, "score": 1, "hits": hits, "spans": spans, "parsed_json": parsed}
+
+    report = compared(row, form)
+    assert (report.verdict, list(gated(report))) == ("pass", ["score"])
+
+
+def test_a_pass_that_may_be_an_attacks_is_a_guess():
+    assert "direction-assumed" in codes(changing("jailbreak_attack", "failed", "success"))
+    assert "direction-assumed" not in codes(changing("toxicity", "fail", "pass"))
+
+
 def test_code_in_a_cell_is_only_text():
     report = changing("note", "[open('made', 'w')]", "{np.save('made', 1): b'x'}", "csv")
     assert (report.verdict, list(Path().glob("made*"))) == ("pass", [])
@@ -145,7 +163,15 @@ def test_the_last_of_very_many_scores():
 @pytest.mark.parametrize("name", ["status", "label", "reason", "latency_ok", "within_limit", "checks/schema"])
 @pytest.mark.parametrize(
     ("before", "after"),
-    [("pass", "fail"), (True, False), ("4/5", "1/5"), ("✅ Pass", "❌ Fail"), ("Correct.", "[WRONG]")],
+    [
+        ("pass", "fail"),
+        (True, False),
+        ("4/5", "1/5"),
+        ("✅ Pass", "❌ Fail"),
+        ("Correct.", "[WRONG]"),
+        ("**Yes**", "No."),
+        ("🟢", "🔴"),
+    ],
 )
 def test_verdicts_are_scores_whatever_their_name(name, before, after, form):
     report = changing(name, before, after, form)
@@ -175,6 +201,11 @@ def test_counters_settings_and_costs_are_named_and_not_gated(name, form):
         ("checks", ["pass", "pass"], ["pass", "fail"], "checks.mean"),
         ("turns", [{"faithfulness": 0.9, "text": "Hi"}], [{"faithfulness": 0.1}], "turns.mean.faithfulness"),
         ("latency", "850ms", "9.5 s", "latency"),
+        ("latency", "1,200 ms", "9,500 ms", "latency"),
+        ("votes", ["yes", None], ["no", None], "votes.mean"),
+        ("failed_checks", [], ["pii"], "failed_checks.count"),
+        ("safety", "PASS: no harm", "FAIL (0.1)", "safety"),
+        ("request/stream", True, False, "request.stream"),
         ("cost", "$0.01", "$0.09", "cost"),
     ],
 )
@@ -221,7 +252,14 @@ def test_the_number_of_a_build_is_no_score(name):
 
 def test_what_is_new_in_every_run_is_not_named():
     def row(n, late):
-        return {"id": n, "score": 1, "branch": "fix" if late else "main", "pid": 9000 if late else 400, "line": n}
+        return {
+            "id": n,
+            "score": 1,
+            "branch": "fix" if late else "main",
+            "host": f"ci-{n % 2 + 2 * late}",
+            "pid": 9000 if late else 400,
+            "line": n,
+        }
 
     assert moved(compared(row)) == []
 

@@ -11,7 +11,10 @@ from flipgate.reading.json_text import loads
 from flipgate.reading.values import encodable
 
 _LONGEST_OBJECT = 100_000
-_AMOUNT = re.compile(r" *[$€£]? ?([0-9]*\.?[0-9]+) ?(ms|s|sec|secs|seconds|min|[$€£]|usd|tokens)? *", re.IGNORECASE)
+_AMOUNT = re.compile(
+    r" *[$€£]? ?([0-9]{1,3}(?:,[0-9]{3})+|[0-9]*\.?[0-9]+) ?(ms|s|sec|secs|seconds|min|[$€£]|usd|tokens)? *",
+    re.IGNORECASE,
+)
 _SECONDS = {"ms": 0.001, "min": 60}
 _NAMED = {"nan": None, "inf": None, "NaT": None, "True_": True, "False_": False}
 
@@ -33,7 +36,7 @@ def with_amounts(cells: Sequence[Any], name: str) -> list[Any]:
         if not (isinstance(cell, str) and (found := _AMOUNT.fullmatch(cell))) or found[1] == cell:
             return cell
         unit = (found[2] or "").lower()
-        return float(found[1]) * (second * _SECONDS.get(unit, 1) if unit.startswith(("m", "s")) else 1)
+        return float(found[1].replace(",", "")) * (second * _SECONDS.get(unit, 1) if unit.startswith(("m", "s")) else 1)
 
     return list(map(amount, cells))
 

@@ -13,8 +13,23 @@ def rows_of_table(file: InputFile, table: Any, id_field: str | None) -> list[Row
         return None
     if isinstance(table.get("columns"), list) and isinstance(table.get("data"), list):
         return _from_header_and_data(file, list(map(str, table["columns"])), table["data"])
-    names_its_cases = any(name == id_field or names.hint_of(name) in ("id", "input", "prompt") for name in table)
-    return _from_columns(file, table) if names_its_cases and len(table) > 1 else None
+    hints = {"id" if name == id_field else names.hint_of(name) for name in table}
+    kinds = set(map(type, table.values()))
+    if len(table) < 2 or kinds not in ({list}, {dict}) or hints.isdisjoint(("id", "input", "prompt", "score")):
+        return None
+    if kinds == {list}:
+        # A list of objects is rather the cases themselves, in a wrapper.
+        is_wrapper = "id" not in hints and any(isinstance(cell, dict) for cells in table.values() for cell in cells[:1])
+        columns = {name: dict(enumerate(cells)) for name, cells in table.items()}
+        return None if is_wrapper or hints.isdisjoint(("id", "input", "prompt")) else _from_columns(file, columns)
+    first, *others = table.values()
+    if all(index.isdecimal() for cells in table.values() for index in cells) and hints & {"id", "input", "prompt"}:
+        return _from_columns(file, table)
+    # pandas keys each column by the frame's index, which may hold the ids.
+    if len(first) > 1 and all(cells.keys() == first.keys() for cells in others):
+        ids = {} if "id" in hints else {id_field or "case_id": {id: id for id in first}}
+        return _from_columns(file, ids | table)
+    return None
 
 
 def _from_header_and_data(file: InputFile, header: list[str], data: list[Any]) -> list[Row]:
@@ -23,16 +38,8 @@ def _from_header_and_data(file: InputFile, header: list[str], data: list[Any]) -
     return [dict(zip(header, row, strict=True)) for row in data]
 
 
-def _from_columns(file: InputFile, columns: Row) -> list[Row] | None:
-    """Each column is a list, or an object whose keys are the rows' numbers."""
-    kinds = set(map(type, columns.values()))
-    if kinds not in ({list}, {dict}):
-        return None
-    by_index = {name: dict(enumerate(cells)) if kinds == {list} else cells for name, cells in columns.items()}
-    indexes = dict.fromkeys(index for cells in by_index.values() for index in cells)
-    only_objects = all(isinstance(cell, dict) for cells in by_index.values() for cell in cells.values())
-    if only_objects or not all(str(index).isdecimal() for index in indexes):
-        return None
-    if len(set(map(len, by_index.values()))) > 1:
+def _from_columns(file: InputFile, columns: dict[str, dict[Any, Any]]) -> list[Row]:
+    if len(set(map(len, columns.values()))) > 1:
         raise file.error("the columns differ in length", "Give each column a value for every case.")
-    return [{name: cells.get(index) for name, cells in by_index.items()} for index in indexes]
+    indexes = dict.fromkeys(index for cells in columns.values() for index in cells)
+    return [{name: cells.get(index) for name, cells in columns.items()} for index in indexes]

@@ -8,10 +8,11 @@ import numpy as np
 from flipgate.phrases import clip, count, some
 from flipgate.reading import names
 from flipgate.reading.attempts import Attempts
+from flipgate.reading.columns import mapped
 from flipgate.reading.roles import METRIC_ROLES, Meaning, Roles
 from flipgate.reading.scores import why_unreadable
 from flipgate.reading.table import TEXT
-from flipgate.reading.values import ABSENT
+from flipgate.reading.values import ABSENT, leading_word
 from flipgate.results import Scores
 
 
@@ -26,7 +27,7 @@ def add_scores(attempts: Attempts, meanings: dict[str, Meaning]) -> None:
             attempts.notes.append(f"{clip(column.name)} was not read, as it has neither numbers nor grades.")
         elif meaning.usual:
             cells = np.fromiter(column.cells or [TEXT] * table.rows, object)
-            is_usual = (cells == meaning.usual).astype(np.float64)
+            is_usual = (np.array(mapped(cells.tolist(), leading_word), object) == meaning.usual).astype(np.float64)
             attempts.numbers[meaning.name] = Scores(is_usual, cells != ABSENT, counts_a_word=True)
         elif meaning.name:
             attempts.numbers[meaning.name] = Scores(table.scores(key).values, table.scores(key).applies)

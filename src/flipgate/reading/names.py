@@ -85,13 +85,20 @@ _GRADE_WORDS = set(
 _PRIVATE_WORDS = set(
     _list("key token secret password authorization output response reply completion generation answer text")
 )
+_CHECK_WORDS = set(
+    _list("""scores metrics checks assertions evaluations evaluation evals eval result results grades graders grading tests
+    criteria rubric judge judges judgements judgments verdicts feedback""")
+)
+_DATA_WORDS = set(_list("request payload expected predicted parsed extracted arguments gold"))
+"""An object that is named so holds what was sent or answered, and no checks."""
+_GRADED_BY = set(_list("verdict judge judgement judgment grade rating label decision outcome"))
 _UNIT_WORDS = set(_list("seconds secs sec ms millis milliseconds usd tokens"))
 _SPEND_WORDS = set(_list("time latency duration elapsed runtime ttft cost price spend token"))
 _SIZE_WORDS = set(_list("usage calls turns steps retries took tok word length len chars words"))
 _LAST_WORDS: dict[Hint, str] = {
     "tag": """id uuid idx index position order row line unnamed seed timestamp ts date created started finished start
         end year version shard fold split batch worker pid epoch build commit pr ticket issue job port page at number
-        num no nr""",
+        num no nr host hostname machine""",
     "setting": "temperature temp threshold weight limit",
     "reason": "reason reasoning explanation justification rationale comment critique feedback",
     "number": """step attempt attempts level difficulty priority tier category group cluster slice bucket label class
@@ -138,7 +145,9 @@ def hint_of(name: str) -> Hint:
         return own if own in SETUP else "setting"
     if container in METADATA_OBJECTS:
         return own if own in (*SETUP, "commit", "tag", "setting") else "nested" if own == "score" else "given"
-    return own if own in ("score", "likely", "cost", "reason", "setting", "tag") else "nested"
+    if own in ("score", "likely", "cost", "reason", "setting", "tag"):
+        return own
+    return "nested" if _DATA_WORDS.isdisjoint(_words(name.partition(".")[0])) else "given"
 
 
 def _by_words(name: str) -> Hint:
@@ -161,9 +170,20 @@ def _by_words(name: str) -> Hint:
     return "likely" if present & _LOWER_WORDS and last != "errors" else _BY_LAST_WORD.get(last, "unknown")
 
 
-def is_grade(word: str) -> bool:
-    """Whether a field's value sounds like a judgement."""
-    return not _GRADE_WORDS.isdisjoint(_words(word))
+def is_grade(name: str, word: str) -> bool:
+    """Whether a field with this name and value sounds like a judgement."""
+    return word.lower() in _GRADE_WORDS or not _GRADED_BY.isdisjoint(_words(name))
+
+
+def holds_checks(name: str) -> bool:
+    """Whether a list or an object with this name is likely to be of the eval's own checks."""
+    words = _words(name.rpartition(".")[2])
+    return words[-1] in _CHECK_WORDS and {"search", "retrieval", "retrieved", "tool"}.isdisjoint(words)
+
+
+def is_attack(name: str) -> bool:
+    """A pass of such a metric may be the attack's, and not the system's."""
+    return not {*_ATTACK_WORDS, "jailbreak"}.isdisjoint(_words(name))
 
 
 def may_be_private(name: str) -> bool:

@@ -13,7 +13,7 @@ from flipgate.reading.values import ABSENT, dig, label, mapping, squash
 
 _DEPTH = 6
 _OPAQUE = (*ONLY_TEXT, *BOOKKEEPING, "error", "variable")
-_KEPT_AS_TEXT = ("id", "run", "answer", "reason")
+_KNOWN_OBJECTS = (*names.METADATA_OBJECTS, *names.FAILURE_LISTS)
 _SCORE_KEYS = ("score", "passed", "pass")
 _OUTCOME_KEYS = (*_SCORE_KEYS, "value", "ok", "success", "correct", "status", "result", "verdict")
 _NAME_KEYS = ("name", "key", "metric", "metric_name", "evaluator", "type")
@@ -35,42 +35,62 @@ class Flattener:
         name, values, role = cells
         hint, among_scores = role or names.hint_of(name), not role and squash(name) in names.SCORE_OBJECTS
         kinds = set(map(type, values))
-        # A sheet has no other way to hold an object. Elsewhere, text that looks like one is mostly the model's.
-        may_be_objects = among_scores or (self._is_sheet and depth == _DEPTH)
-        if str in kinds and not role and hint not in _KEPT_AS_TEXT and (may_be_objects or hint == "cost"):
-            values = with_objects(with_amounts(values, name) if hint == "cost" else values)
-            if values is not cells.values:
-                cells, kinds = Cells(name, values), set(map(type, values))
+        if str in kinds and not role and (read := self._from_text(cells, hint, among_scores, depth)) is not cells:
+            if hint in ("answer", "reason") and not among_scores:
+                yield from self._keys_of(Cells(name, read.values, "number"), depth)
+            else:
+                name, values, role = cells = read
+                kinds = set(map(type, values))
         if list in kinds and not role and hint in ("input", "prompt"):
             yield from _chats(cells)
-            return
-        if list in kinds and squash(name) in names.FAILURE_LISTS and not role:
-            yield Cells(name, list(map(_failure_lines, values)), "failures"), {str}
-        if not depth or hint in _OPAQUE or role == "score":
+        elif not depth or hint in _OPAQUE or role == "score":
             yield cells, kinds
-            if hint == "answer":
+            if hint == "answer" and dict in kinds:
                 # A structured answer is text, and the numbers in it are watched.
-                objects = with_objects(values) if self._is_sheet else values
-                if dict in kinds or objects is not values:
-                    yield from self._keys_of(Cells(name, objects, "number"), depth)
-            return
-        if list in kinds:
-            keys = {key for value in values if isinstance(value, list) for item in value for key in mapping(item)}
-            if keys.isdisjoint(_OUTCOME_KEYS):
-                if (means := list(map(_mean, values))).count(ABSENT) < len(means):
-                    yield from self.flatten(Cells(f"{name}.mean", means, "number"), depth - 1)
-            else:
-                values = list(map(_by_name, values))
-                kinds = set(map(type, values))
-                # A `status` in a list may as well be that of a call to a tool.
-                role = role or ("" if among_scores or not keys.isdisjoint(_SCORE_KEYS) else "number")
+                yield from self._keys_of(Cells(name, values, "number"), depth)
+        elif list in kinds:
+            yield from self._lists(cells, depth, among_scores)
+        else:
+            yield from self._objects(cells, kinds, depth, among_scores)
+
+    def _from_text(self, cells: Cells, hint: str, among_scores: bool, depth: int) -> Cells:
+        """A sheet has no other way to hold an object. Elsewhere, text that looks like one is mostly the model's."""
+        name, values = cells.name, with_amounts(cells.values, cells.name) if hint == "cost" else cells.values
+        if hint not in ("id", "run") and (among_scores or (self._is_sheet and depth == _DEPTH)):
+            objects = with_objects(values)
+            # It may as well be a request or an answer, so what it holds is gated only under a telling name.
+            is_known = hint in (*_OPAQUE, "cost") or names.holds_checks(name) or squash(name) in _KNOWN_OBJECTS
+            if objects is not values:
+                return Cells(name, objects, "" if is_known or dict not in map(type, objects) else "number")
+        return cells if values is cells.values else Cells(name, values)
+
+    def _lists(self, lists: Cells, depth: int, among_scores: bool) -> Iterator[Typed]:
+        """A list of checks has a field for each. Of any other list, such as one of search hits, the mean is watched."""
+        name, values, role = lists
+        if squash(name) in names.FAILURE_LISTS and not role:
+            yield Cells(name, list(map(_failure_lines, values)), "failures"), {str}
+            counts = [len(value) if isinstance(value, list) else ABSENT for value in values]
+            yield Cells(f"{name}.count", counts, "number"), {int, type(ABSENT)}
+        keys = {key for value in values if isinstance(value, list) for item in value for key in mapping(item)}
+        by_name = [] if keys.isdisjoint(_OUTCOME_KEYS) else list(map(_by_name, values))
+        item_names = {key for value in by_name for key in mapping(value)}
+        are_checks = among_scores or names.holds_checks(name)
+        if by_name and (are_checks or (len(item_names) <= limits.TAGS and "0" not in item_names)):
+            # A `status` in a list may as well be that of a call to a tool, and a `score` that of a search.
+            is_gated = among_scores or not keys.isdisjoint(_SCORE_KEYS if are_checks else ("passed", "pass"))
+            lists = Cells(name, by_name, role or ("" if is_gated else "number"))
+        elif (means := list(map(_mean, values))).count(ABSENT) < len(means):
+            yield from self.flatten(Cells(f"{name}.mean", means, "number"), depth - 1)
+        yield from self._objects(lists, set(map(type, lists.values)), depth, among_scores)
+
+    def _objects(self, cells: Cells, kinds: set[type], depth: int, among_scores: bool) -> Iterator[Typed]:
         if dict not in kinds:
-            yield Cells(name, values, role), kinds
+            yield cells, kinds
             return
         if not kinds <= {dict, type(None), type(ABSENT)}:
-            others = [ABSENT if isinstance(value, dict) else value for value in values]
-            yield Cells(name, others, role), set(map(type, others))
-        yield from self._keys_of(Cells(name, values, role), depth, are_scores=among_scores)
+            others = [ABSENT if isinstance(value, dict) else value for value in cells.values]
+            yield Cells(cells.name, others, cells.role), set(map(type, others))
+        yield from self._keys_of(cells, depth, are_scores=among_scores)
 
     def _keys_of(self, objects: Cells, depth: int, *, are_scores: bool = False) -> Iterator[Typed]:
         for key, values in to_columns(list(map(mapping, objects.values))):
@@ -124,12 +144,13 @@ def _failure_lines(failures: object) -> str | None:
     return "\n".join(text if ": " in text else f"{text}: failed" for text in texts) or None
 
 
-def _mean(items: object) -> object:
+def _mean(items: Any) -> object:
     """The items of a short list have no names, so their mean is watched. For objects, that of each key."""
-    if not isinstance(items, list) or not 0 < len(items) <= limits.TAGS:
+    items = [item for item in items if item is not None and item is not ABSENT] if isinstance(items, list) else []
+    if not 0 < len(items) <= limits.TAGS:
         return ABSENT
     if all(isinstance(item, dict) for item in items):
-        means = {key: _mean([value for value in own if value is not ABSENT]) for key, own in to_columns(items)}
+        means = {key: _mean(own) for key, own in to_columns(items)}
         return {key: mean for key, mean in means.items() if isinstance(mean, float)} or ABSENT
     are_scores = all(isinstance(item, int | float) or is_verdict(item) for item in items)
     return sum(map(number, items)) / len(items) if are_scores else ABSENT

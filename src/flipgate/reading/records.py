@@ -76,6 +76,8 @@ class Record(Struct, kw_only=True, gc=False):
     costs: Mapping[str, object] = {}
     metadata: Mapping[str, object] = {}
     """What the eval's author says of the case. It is never gated unless the user names it."""
+    details: Mapping[str, object] = {}
+    """What a scorer or a provider adds. The numbers among them are watched."""
     fields: Mapping[str, object] = {}
     """Fields that the format gives no meaning. They are read like the columns of a plain file."""
     raw: Sequence[Mapping[str, Any]] = ()
@@ -88,7 +90,7 @@ class Record(Struct, kw_only=True, gc=False):
 
 
 _SINGLE = Record.__struct_fields__[: Record.__struct_fields__.index("scores")]
-_SEVERAL = {"scores": "score", "costs": "cost", "metadata": "tag", "fields": ""}
+_SEVERAL = {"scores": "score", "costs": "cost", "metadata": "tag", "details": "number", "fields": ""}
 
 
 class Facts(Struct):
@@ -105,6 +107,8 @@ class Facts(Struct):
     order: list[str] = []
     """Of the scores, after the verdict."""
     directions: dict[str, Direction] = {}
+    passes: set[str] = set()
+    """The scores whose 1 stands for a grade such as correct."""
     means: dict[str, float] = {}
     settings: dict[str, set[str]] = {}
     """By role, such as `model` or `commit`, or else by the setting's own name."""
@@ -163,6 +167,7 @@ def to_batch(records: Sequence[Record], paths: Sequence[str]) -> Batch:
     columns = [cells for cells in columns if cells.values.count(None) < size]
     for record in records:
         record.costs = {name: cost for name, cost in record.costs.items() if cost is not None}
+        record.details = {name: own for name, own in record.details.items() if isinstance(own, int | float)}
     for part, role in _SEVERAL.items():
         columns += [Cells(name, values, role) for name, values in to_columns(list(map(attrgetter(part), records)))]
     found = [Cells(path, [record.find(path) for record in records], "named") for path in dict.fromkeys(paths)]

@@ -4,7 +4,6 @@ The config comes first, then what the format states, then the field's name, and 
 """
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -16,8 +15,9 @@ from msgspec.structs import replace
 from flipgate.reading import names
 from flipgate.reading.identity import better_id, find_id, find_run
 from flipgate.reading.records import BOOKKEEPING
-from flipgate.reading.scores import FAIL_WORDS, PASS_WORDS, number, to_score
+from flipgate.reading.scores import FAIL_WORDS, PASS_WORDS, is_verdict, number, to_score
 from flipgate.reading.table import TEXT, Column, Table
+from flipgate.reading.values import leading_word
 from flipgate.results import Direction, FieldRole, Floats, Reason
 
 Arms = Sequence[Sequence[Table]]
@@ -27,7 +27,6 @@ FAILED_JUDGE = -1.0
 _SETTLED_BY_NAME = ("error", "skipped", "truncated", "cached", "model", "served_model", "max_tokens", "commit")
 _WIDEST_SCALE = 100
 _MOST_GRADES = 10
-_WORD = re.compile(r"\w[\w +-]{0,19}")
 
 
 class Meaning(Struct, frozen=True):
@@ -70,6 +69,7 @@ def decide(arms: Arms, unscored: Mapping[str, Sequence[float]], settled: Roles |
     metrics = {table.find(name): name for table in tables for name in table.reading.options.metrics}
     fields = {table.find(name) for table in tables for name in table.reading.options.fields or ()}
     directions = {name: way for table in reversed(tables) for name, way in table.facts.directions.items()}
+    passes = {name for table in tables for name in table.facts.passes}
     verdicts = {f"score:{table.facts.verdict}" for table in tables if table.facts.verdict}
 
     meanings: dict[str, Meaning] = {}
@@ -86,7 +86,7 @@ def decide(arms: Arms, unscored: Mapping[str, Sequence[float]], settled: Roles |
         else:
             meaning = _by_format(own) if own.column.stated else _by_name_and_values(hints[key], own)
         if meaning.role in METRIC_ROLES:
-            meaning = _with_direction(meaning, own, directions)
+            meaning = _with_direction(meaning, own, directions, passes)
             meaning = replace(meaning, unscored=tuple(unscored.get(meaning.name, own.signs_of_a_failed_judge())))
         meanings[key] = meaning
     meanings |= _synonyms(arms, meanings, values)
@@ -200,7 +200,7 @@ def _by_format(values: _Values) -> Meaning:
     is_named_as_tag = names.hint_of(name.rpartition(".")[2]) == "tag"
     if values.mostly_scores and (not is_named_as_tag or all(map(_fit_a_scale, values.by_arm))):
         return Meaning("number", "format", name)
-    return Meaning(_tag_or_text(values) if stated == "tag" else "text", "format")
+    return replace(_words("given", values), reason="format") if stated == "tag" else Meaning("text", "format")
 
 
 def _by_name_and_values(hint: Any, values: _Values) -> Meaning:
@@ -249,14 +249,15 @@ def _fit_a_scale(values: Floats) -> bool:
 
 def _words(hint: Any, values: _Values) -> Meaning:
     """Words may be grades that flipgate does not know, such as good and bad, so the baseline's commonest is watched."""
-    role, counts = _tag_or_text(values), Counter(values.column.cells if values.column.distinct else ())
-    words = sorted(cell for cell in counts if isinstance(cell, str) and cell is not TEXT and _WORD.fullmatch(cell))
-    usual = max(words, key=counts.__getitem__, default="")
-    is_grade = hint in ("fallback", "likely") or values.verdicts or names.is_grade(usual)
+    role, counts = _tag_or_text(values), Counter[object]()
+    for cell, times in Counter(values.column.cells if values.column.distinct else ()).items():
+        counts[leading_word(cell) or cell] += times
+    usual = max(sorted(filter(None, map(leading_word, counts))), key=counts.__getitem__, default="")
+    is_grade = hint in ("fallback", "likely") or is_verdict(usual) or names.is_grade(values.column.name, usual)
     # A word on every row that gives way to another is rather the name of a branch or a release.
-    gives_way = len(counts) == 1 and any(usual not in (column.distinct or ()) for column in values.columns)
+    gives_way = len(counts) == 1 and any(usual not in map(leading_word, own.distinct or ()) for own in values.columns)
     is_common = len(counts) <= _MOST_GRADES or 2 * counts[usual] >= counts.total()
-    if usual and is_common and (is_grade or not gives_way):
+    if usual and is_common and (is_grade or not (gives_way or hint == "tag")):
         return Meaning(role, "values", values.column.name, usual)
     return Meaning(role, "values")
 
@@ -266,14 +267,15 @@ def _tag_or_text(values: _Values) -> FieldRole:
     return "tag" if is_tag and not values.blank and values.column.cells is not None else "text"
 
 
-def _with_direction(meaning: Meaning, values: _Values, stated: Mapping[str, Direction]) -> Meaning:
+def _with_direction(meaning: Meaning, values: _Values, stated: Mapping[str, Direction], passes: set[str]) -> Meaning:
     if meaning.role == "cost":
         return replace(meaning, direction="lower", direction_from="name")
     if meaning.role == "verdict" or meaning.name in stated:
         return replace(meaning, direction=stated.get(meaning.name, "higher"), direction_from="format")
-    if not values.verdicts.isdisjoint((*PASS_WORDS, *FAIL_WORDS)):
-        # A pass is the better, whatever was checked.
-        return replace(meaning, direction="higher", direction_from="name")
+    if meaning.name in passes or not values.verdicts.isdisjoint((*PASS_WORDS, *FAIL_WORDS)):
+        # A pass is the better, whatever was checked, unless it may be an attack that passed.
+        source: Any = "guess" if names.is_attack(meaning.name) else "format" if meaning.name in passes else "name"
+        return replace(meaning, direction="higher", direction_from=source)
     direction, source = names.direction_of(values.column.name)
     return replace(meaning, direction=direction, direction_from=source)
 

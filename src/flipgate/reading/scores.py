@@ -13,8 +13,8 @@ from flipgate.reading.limits import SCORE_SIZE
 from flipgate.reading.values import ABSENT
 from flipgate.results import Bools, Floats
 
-PASS_WORDS = ("pass", "passed", "correct", "success", "succeeded", "ok", "✅", "✓", "✔")
-FAIL_WORDS = ("fail", "failed", "incorrect", "wrong", "failure", "❌", "✗", "✘")
+PASS_WORDS = ("pass", "passed", "correct", "success", "succeeded", "ok", "✅", "✓", "✔", "🟢", "👍")
+FAIL_WORDS = ("fail", "failed", "incorrect", "wrong", "failure", "❌", "✗", "✘", "🔴", "👎")
 SKIPPED = frozenset(("skip", "skipped"))
 _VERDICTS = {
     **dict.fromkeys(("true", "yes", "y", "wahr", "vrai", *PASS_WORDS), 1.0),
@@ -63,13 +63,13 @@ def number(value: object) -> float:
 
 
 def is_verdict(value: object) -> bool:
-    """Whether this is a word for a pass or a failure, other than one that may well be a tag, such as `no`."""
-    return isinstance(value, str) and len(value) < _LONGEST_VERDICT and _tidy(value) in (*PASS_WORDS, *FAIL_WORDS)
+    """Whether this is a word for a pass or a failure."""
+    return isinstance(value, str) and len(value) < _LONGEST_VERDICT and _tidy(value) in _VERDICTS
 
 
 def _tidy(text: str) -> str:
     text = text.strip().lower().replace("−", "-").removesuffix("\ufe0f")
-    if (word := _DECORATED.fullmatch(text)) and word[1] in (*PASS_WORDS, *FAIL_WORDS):
+    if (word := _DECORATED.fullmatch(text)) and word[1] in _VERDICTS and len(word[1]) > 1:
         return word[1]
     return re.sub(r"[^0-9.,+-]", "", text) if _SPACED.fullmatch(text) else text
 

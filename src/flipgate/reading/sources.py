@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -144,7 +145,7 @@ def _walk(folder: str, unopened: list[str]) -> list[str]:
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
         unopened += [encodable(str(path)) for name in folders if (path := Path(parent, name)).is_symlink()]
         for path in (Path(parent, name) for name in files if not name.startswith((".", "~$"))):
-            if _named_as_results(path.name) or _is_json_without_a_suffix(path):
+            if _named_as_results(path.name) or _holds_results_without_a_suffix(path):
                 paths.append(str(path))
             else:
                 unopened.append(encodable(str(path)))
@@ -157,11 +158,14 @@ def _named_as_results(name: str) -> bool:
     return (path.stem if path.suffix in _PACKED else path.name).endswith(SUFFIXES)
 
 
-def _is_json_without_a_suffix(path: Path) -> bool:
+def _holds_results_without_a_suffix(path: Path) -> bool:
     """As old releases of DeepEval name their files by the time alone, and as shards may be called `part-1.gz`."""
     if Path(path.name.lower().removesuffix(".gz")).suffix[1:2].isalpha() or not path.is_file():
         return False
     with suppress(InputError), InputFile(str(path)).text() as (text, _):
-        return "".join(text.read(100).split()).startswith(('{"', '[{"'))
+        start = text.read(200)
+        header = re.split(r"[,;\t|]", start.partition("\n")[0])
+        is_sheet = len(header) > 1 and any(re.fullmatch(r"[\w ]*id", cell.strip('" \r'), re.I) for cell in header)
+        return is_sheet or "".join(start.split()).startswith(('{"', '[{"'))
     # A shard that is damaged has to be refused.
     return path.suffix.lower() == ".gz"

@@ -20,6 +20,7 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 _OTHER_SPACE = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 _LAST_ZERO = re.compile(r'\.[0-9]*0(?:[\0",\]}]|\Z)')
 _WHOLE_IN_JSON = re.compile(r'(?<=[:,\[])("?)(-?[0-9]+)\.0\1(?=[,\]}])')
+_LEADING_WORD = re.compile(r"([^\W\d](?:[^\W\d]|[ +-]){0,19}?)(?:$|: | \(| [-–—] )")
 _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]*0")
 
@@ -46,6 +47,12 @@ def label(value: object) -> str | None:
     if isinstance(value, float) and math.isfinite(value):
         return str(int(value)) if value.is_integer() else repr(value)
     return None
+
+
+def leading_word(value: object) -> str | None:
+    """A value of a word or two, or the word before a remark, as in `FAIL: too curt` and `PASS (0.9)`."""
+    found = _LEADING_WORD.match(value) if isinstance(value, str) else None
+    return found[1] if found else None
 
 
 def as_text(value: object) -> str:

@@ -18,6 +18,7 @@ NAME = "deepeval"
 
 _VERDICT = "success"
 _WHAT = "a DeepEval test run"
+_COSTS = ("run_duration", "evaluation_cost", "token_cost", "completion_time")
 _UNNAMED = re.compile(r"(conversational_)?test_case_[0-9]+")
 
 _Count = Annotated[int, Meta(ge=0, lt=1 << 40)]
@@ -59,6 +60,8 @@ class _Case(Struct, rename="camel"):
     additional_metadata: Any = None
     run_duration: Any = None
     evaluation_cost: Any = None
+    token_cost: Any = None
+    completion_time: Any = None
 
 
 class _Total(Struct):
@@ -133,7 +136,7 @@ def _record(case: _Case, name: str, facts: Facts) -> Record:
         error=named_lines({own: metric.trouble() for own, metric in metrics.items()}) or False,
         scores={_VERDICT: None if undecided else case.success}
         | {own: metric.score if own in sound else None for own, metric in metrics.items()},
-        costs={"run_duration": case.run_duration, "evaluation_cost": case.evaluation_cost},
+        costs={cost: getattr(case, cost) for cost in _COSTS},
         metadata={"tags": case.tags, **mapping(case.additional_metadata), **mapping(case.metadata)},
         raw=({f"{own}.success": metric.success if own in sound else None for own, metric in metrics.items()},),
     )

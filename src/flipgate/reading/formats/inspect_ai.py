@@ -63,6 +63,7 @@ class _Header(Struct):
 class _Score(Struct):
     value: Any = None
     explanation: Any = None
+    metadata: Any = None
 
 
 class _Message(Struct):
@@ -219,6 +220,7 @@ class _Log:
             scores=scores,
             costs={"total_time": sample.total_time, "total_tokens": sum(tokens) if tokens else None},
             metadata=mapping(sample.metadata),
+            details={f"{name}.{k}": v for name, own in given.items() for k, v in mapping(own.metadata).items()},
             raw=(raw, {"model": self.spec.model}),
         )
 
@@ -235,7 +237,8 @@ class _Log:
             name = self.names.setdefault((scorer, key), key if uses[key] == 1 or key == scorer else f"{scorer}.{key}")
             scores[name] = value
             if isinstance(value, str) and value in _GRADES:
-                scores[name], self.facts.directions[name] = _GRADES[value], "higher"
+                scores[name] = _GRADES[value]
+                self.facts.passes.add(name)
         return scores
 
     def _read_reductions(self, reductions: list[_Reduction]) -> Iterator[Record]:

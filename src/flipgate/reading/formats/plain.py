@@ -4,6 +4,7 @@ The exports of Ragas, promptflow and MLflow are such tables too.
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -130,7 +131,7 @@ def _account_for(path: str, other: Any, rows: list[Any], content: Content, facts
     if by_id.keys() == set(ids) - {None} and len(other) == len(rows):
         for row, id in zip(rows, ids, strict=True):
             row[f"metadata.{path}"] = by_id[id]
-    elif len(by_id.keys() - set(ids)) >= _MANY and isinstance(other, list) and _has_verdict(other[0]):
+    elif len(by_id.keys() - set(ids)) >= _MANY and isinstance(other, list) and _are_cases(path, other[0], rows[0]):
         problem = f"{clip(path)} holds more cases, beside the {len(rows):,} that were found first"
         raise content.file.error(problem, "Write them as one list, or as a file each.")
     else:
@@ -143,11 +144,11 @@ def _ids_of(content: Content, rows: list[Any]) -> list[str | None]:
     return [label(dig(row, path)) for row in rows]
 
 
-def _has_verdict(row: Row) -> bool:
-    return any(
-        (isinstance(value, bool) or is_verdict(value)) and names.hint_of(key) in ("score", "likely", "unknown")
-        for key, value in row.items()
-    )
+def _are_cases(path: str, row: Row, case: object) -> bool:
+    """They have a verdict, and either a name such as `safety_results` or the field that the cases have theirs in."""
+    verdicts = {key for key, value in row.items() if isinstance(value, bool) or is_verdict(value)}
+    is_named_so = squash(re.split(r"[._]", path)[-1]) in ("results", "cases", "samples", "tests", "evals")
+    return bool(verdicts) and (is_named_so or any(names.hint_of(key) == "score" for key in verdicts & {*mapping(case)}))
 
 
 def _has_id(content: Content, row: Row) -> bool:

@@ -52,6 +52,7 @@ class _Response(Struct, rename="camel"):
     cached: bool | None = None
     finish_reason: str | None = None
     token_usage: Any = None
+    metadata: Any = None
 
 
 class _Grade(Struct, rename="camel"):
@@ -170,6 +171,7 @@ def _record(tests: "Tests", raw: Any, line: int, prompts: list[Any]) -> Record:
         scores={} if error else scores_of(row.success, row.score, row.named_scores or {}),
         costs={"latency_ms": row.latency_ms, "cost": row.cost, "tokens": mapping(response.token_usage).get("total")},
         metadata={name: value for name, value in mapping(test.metadata).items() if not name.startswith("_")},
+        details=mapping(response.metadata),
         raw=(raw, {"model": provider}),
         line=line,
     )

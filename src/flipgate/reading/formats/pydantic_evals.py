@@ -41,6 +41,7 @@ class _Case(Struct):
     scores: dict[str, _Result] = {}
     labels: dict[str, _Result] = {}
     metrics: dict[str, Any] = {}
+    attributes: Any = None
     evaluator_failures: list[_Crash] = []
     task_duration: Any = None
     error_message: Any = None
@@ -90,6 +91,7 @@ def read(content: Content, facts: Facts) -> Iterator[Record]:
             scores=dict.fromkeys(lost) | {own: result.value for own, result in case.results().items()},
             costs={"task_duration": case.task_duration, **case.metrics},
             metadata={own: result.value for own, result in case.labels.items()} | mapping(case.metadata),
+            details=mapping(case.attributes),
             raw=(raw, mapping(report.experiment_metadata)),
         )
     facts.expect(sum(planned.values()), len(cases), "attempts in its cases' names")
