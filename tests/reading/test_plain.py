@@ -72,7 +72,7 @@ def test_more_on_the_same_cases_elsewhere_in_a_document_is_watched(others, named
 
 
 def test_more_cases_elsewhere_in_a_document_are_refused_and_totals_are_named():
-    more = beside_the_results("r.json", True, lambda own: {"pii_tests": [{"id": n, "ok": own} for n in range(20)]})
+    more = beside_the_results("r.json", True, lambda own: {"pii_tests": [{"id": n, "hid": own} for n in range(20)]})
     assert "pii_tests holds more cases, beside the 40" in str(refusal(more))
     tools = beside_the_results("r.json", True, lambda own: {"tools": [{"name": n, "strict": own} for n in range(20)]})
     assert len(flipgate.read(tools).ids) == 40

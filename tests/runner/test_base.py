@@ -8,6 +8,8 @@ import sysconfig
 
 import pytest
 
+from flipgate.runner.base.checkout import BaseCommit
+from flipgate.runner.job import Job, base_recipe
 from tests.runner.project import BROKEN, COMMAND, EVAL, Project, app, assert_blocked_on_fresh_attempts
 
 PYPROJECT = """
@@ -152,6 +154,13 @@ def test_each_arm_has_its_own_command_in_a_subfolder(repository, monkeypatch):
     repository.write({"bot/app.py": app(BROKEN), "bot/flipgate.yml": config.format(sys.executable, "new.py")})
     monkeypatch.chdir("bot")
     assert_blocked_on_fresh_attempts(repository.report())
+
+
+@pytest.mark.parametrize(("limit", "in_the_base"), [(5, 600), (900, 900)])
+def test_a_shorter_time_limit_does_not_cut_the_base_short(repository, limit, in_the_base):
+    repository.commit({"flipgate.yml": "run: {command: ./eval, timeout: 600}\n"})
+    repository.write({"flipgate.yml": f"run: {{command: ./eval, timeout: {limit}}}\n"})
+    assert base_recipe(Job(), BaseCommit.find(None)).timeout == in_the_base
 
 
 def test_a_submodule_is_at_the_bases_commit(repository):

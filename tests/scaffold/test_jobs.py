@@ -12,6 +12,8 @@ FIXTURES = ROOT / "tests/fixtures"
 PINNED = {"package.json": '{"devDependencies": {"promptfoo": "0.121.20"}}', "package-lock.json": "{}"}
 UV = {"uv.lock": '[[package]]\nname = "pytest"\n', "pyproject.toml": "[project]\n"}
 UV_SYNC = ["pip install uv", "uv sync --locked"]
+PINNED_BY_PNPM = {"package.json": "{}", "pnpm-lock.yaml": ""}
+PNPM = "npx --yes corepack pnpm install --frozen-lockfile"
 PROJECTS = {
     "nothing": ({}, [], [], None),
     "npm": (PINNED | {"promptfooconfig.yaml": ""}, [], ["npm ci"], "npm ci"),
@@ -24,6 +26,14 @@ PROJECTS = {
     ),
     "uv": (UV, ["--harness", "pytest"], [*UV_SYNC, "uv pip install pytest"], "uv sync --locked"),
     "package": ({"pyproject.toml": "[project]\n"}, [], ["pip install -e ."], "pip install -e ."),
+    "hashes": (
+        {"requirements.txt": "a==1 --hash=sha256:00\n", "pyproject.toml": "[build-system]\n"},
+        [],
+        ["pip install -r requirements.txt", "pip install -e ."],
+        "pip install -r requirements.txt && pip install -e .",
+    ),
+    "pnpm": (PINNED_BY_PNPM, ["--command", "node eval.js"], [PNPM], PNPM),
+    "node alone": ({}, ["--command", "node eval.js"], [], None),
     "tool settings": ({"pyproject.toml": "[tool.ruff]\n"}, ["--harness", "deepeval"], ["pip install deepeval"], None),
     "inspect": (
         {},
@@ -138,3 +148,16 @@ def test_the_host_can_be_named_and_a_second_init_replaces_nothing(cli):
     init(cli, {GITLAB_CI.name: ""}, "--host", "github")
     assert WORKFLOW.is_file() and not PIPELINE.exists()
     assert cli("init").exit_code == 2 and not PIPELINE.exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "version"),
+    [
+        ({".python-version": "3.11.9\n"}, "3.11"),
+        ({"pyproject.toml": '[project]\nrequires-python = ">=3.13"\n'}, "3.13"),
+        ({"pyproject.toml": '[project]\nrequires-python = ">=3.9"\n'}, "3.12"),
+    ],
+)
+def test_python_is_the_projects_own(cli, files, version):
+    init(cli, files, "--command", "python eval.py")
+    assert {"python-version": version} in [step.get("with") for step in workflow()["jobs"]["eval"]["steps"]]

@@ -1,6 +1,6 @@
 """`flipgate gitlab`, and what `flipgate run --host gitlab` does.
 
-Every command imports this module, so whatever needs the network is imported only when it runs.
+`flipgate run` and the help import this module, so whatever needs the network is imported only when it runs.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from flipgate.commands import options
 from flipgate.commands.judging import Judging, judging_options, recheck_options
-from flipgate.errors import CANNOT_JUDGE, FlipgateError
+from flipgate.errors import CANNOT_JUDGE, FlipgateError, explain
 from flipgate.hosts.gitlab.variables import TOKEN_VARIABLE, Variables, read_variables
 from flipgate.hosts.task import Task
 from flipgate.hosts.workspace import relative
@@ -91,7 +91,10 @@ def run_on_gitlab(job: Job, given: Mapping[str, Any], judging: Judging, config_f
     baseline = None if job.baseline is None else str(job.baseline)
     task = replace(_task(given, judging, config_from), run=str(job.folder), baseline=_listed(baseline))
     with _connect(variables, task, variables.job_name) as host:
-        done = evaluate(host, task, command=job.command, harness=job.harness)
+        try:
+            done = evaluate(host, task, command=job.command, harness=job.harness)
+        except Exception as error:
+            raise FlipgateError(host.hide_token(explain(error))) from None
     host.keep(done.history, done.notices)
     if done.report:
         judging.finish(done.report, hide=host.hide_token)

@@ -24,6 +24,8 @@ class Baseline(Struct, frozen=True):
     folder: Path | None = None
     """Where the upload was unpacked."""
     notices: Sequence[str] = ()
+    replaces_the_folders: bool = False
+    """A run folder's rounds began with another."""
 
 
 class NoBaseline(Struct, frozen=True):
@@ -115,4 +117,4 @@ def _in_place_of_the_folders(baseline: Baseline) -> Baseline:
         "The baseline is the one that was looked up, and not the run folder's own. Fresh attempts count only where "
         "they are the ones that it calls for. Re-run all jobs to start from it."
     )
-    return replace(baseline, notices=[notice])
+    return replace(baseline, notices=[notice], replaces_the_folders=True)

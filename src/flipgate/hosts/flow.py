@@ -9,14 +9,15 @@ from msgspec.structs import replace
 
 from flipgate.errors import FlipgateError, InputError, explain
 from flipgate.hosts.assessment import Assessment, assess
-from flipgate.hosts.baseline import fetch_baseline
+from flipgate.hosts.baseline import Baseline, NoBaseline, fetch_baseline
 from flipgate.hosts.comment import StickyComment
 from flipgate.hosts.host import Commits, Host, Outcome
 from flipgate.hosts.http import ApiError
-from flipgate.hosts.main_history import fetch_history
+from flipgate.hosts.main_history import CarriedHistory, fetch_history
 from flipgate.hosts.rules import load_rules, only_for_the_config
 from flipgate.hosts.task import CommentMode, Task
 from flipgate.render.markdown import COMMENT_LIMIT, render_markdown, render_markdown_error
+from flipgate.report import Report
 from flipgate.stored.run_folder import StoredRun, open_run
 
 
@@ -37,6 +38,8 @@ def gate(host: Host, task: Task) -> Outcome | None:
                 # It was meant to have no rounds, so it is one look and not a run that stopped early.
                 task = replace(task, run=None)
             verdict = assess(host, task, rules, baseline, history, comment)
+        if run and task.run and not verdict.blocked:
+            _refuse_lost_rounds(run, baseline, history, verdict.report)
 
         notices = [*base_notices, *rules.notices, *baseline.notices, *verdict.notices, *history.notices]
         comment_notices = _comment_on_verdict(host, task, comment, verdict, notices) if comment else []
@@ -67,6 +70,24 @@ def _candidate_of(run: StoredRun) -> str:
     if run.candidate is None:
         raise InputError("the candidate's eval did not finish", fix="The log of its job says why.", path=run.path)
     return str(run.candidate)
+
+
+def _refuse_lost_rounds(
+    run: StoredRun, baseline: Baseline | NoBaseline, history: CarriedHistory, report: Report
+) -> None:
+    """Only this job is a required check, so it must not go green on a drop that the rounds would have confirmed."""
+    if not (run.baseline and isinstance(baseline, Baseline) and report.rounds):
+        return
+    if not run.manifest.reached_verdict and report.rounds.decided_by == "first-look":
+        raise InputError("the eval did not finish its rounds", fix="The log of its job says why.", path=run.path)
+    had_a_suspect = any(made.request.step != "retry" for made in run.manifest.rounds)
+    if had_a_suspect and baseline.replaces_the_folders:
+        problem = "The eval's rounds began with another baseline than the one that can be had now"
+    elif had_a_suspect and history.notices and report.rounds.decided_by == "first-look":
+        problem = f"The eval's rounds may have begun with another history. {history.notices[0].rstrip('.')}"
+    else:
+        return
+    raise InputError(problem, fix="Re-run all jobs.")
 
 
 def _find_commits(host: Host, task: Task) -> tuple[Commits | None, list[str]]:

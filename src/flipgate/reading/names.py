@@ -86,8 +86,8 @@ _PRIVATE_WORDS = set(
     _list("key token secret password authorization output response reply completion generation answer text")
 )
 _CHECK_WORDS = set(
-    _list("""scores metrics checks assertions evaluations evaluation evals eval result results grades graders grading tests
-    criteria rubric judge judges judgements judgments verdicts feedback""")
+    _list("""scores metrics checks assertions evaluations evaluation evals eval result results grades graders grading
+    tests criteria rubric judge judges judgements judgments verdicts feedback""")
 )
 _DATA_WORDS = set(_list("request payload expected predicted parsed extracted arguments gold"))
 """An object that is named so holds what was sent or answered, and no checks."""

@@ -58,7 +58,7 @@ def run_commands(job: Job, settings: Settings) -> Gathered:
             run.manifest.base = replace(run.manifest.base, command_digest=None)
         make = RoundMaker(run, looks, base, candidate, progress).make if base else _no_round
         gathered = gather(looks, settings, max_extra_of(job.max_extra, settings), make)
-        run.manifest.stopped = gathered.rounds.stopped
+        run.manifest.stopped, run.manifest.reached_verdict = gathered.rounds.stopped, True
     return replace(gathered, rounds=replace(gathered.rounds, notes=run.manifest.notes))
 
 

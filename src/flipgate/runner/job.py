@@ -73,7 +73,9 @@ def base_recipe(job: Job, base: BaseCommit) -> Recipe:
     candidates = load_policy(job.config).run
     own = _config_at(base, Path(job.config or CONFIG_FILE))
     recipe = _recipe(job, own if own.command or own.harness else candidates, candidates)
-    return replace(recipe, setup=own.setup or candidates.setup)
+    # A change that makes the eval faster may shorten the limit, and the base still needs its own.
+    timeout = job.timeout or (recipe.timeout and max(recipe.timeout, own.timeout or 0))
+    return replace(recipe, setup=own.setup or candidates.setup, timeout=timeout)
 
 
 def _recipe(job: Job, own: RunPolicy, candidates: RunPolicy) -> Recipe:

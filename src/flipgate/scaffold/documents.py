@@ -48,6 +48,7 @@ def render(template: str, draft: Draft) -> str:
         node=draft.node,
         python=draft.python,
         setup=" && ".join(runtime.for_base for runtime in draft.installs if runtime.for_base),
+        python_version=project.python_version(),
         repository=repository,
         ref=ref,
         project=project,

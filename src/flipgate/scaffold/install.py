@@ -12,9 +12,10 @@ from flipgate.scaffold.evaluation import Eval
 NODE_LOCKS = {
     "package-lock.json": "npm ci",
     "npm-shrinkwrap.json": "npm ci",
-    "pnpm-lock.yaml": "corepack pnpm install --frozen-lockfile",
-    "yarn.lock": "corepack yarn install --frozen-lockfile",
+    "pnpm-lock.yaml": "npx --yes corepack pnpm install --frozen-lockfile",
+    "yarn.lock": "npx --yes corepack yarn install --frozen-lockfile",
 }
+"""Node.js comes without Corepack from version 25 on."""
 
 
 class Install(Struct, frozen=True):
@@ -31,7 +32,8 @@ class Install(Struct, frozen=True):
 
 def for_node(evaluation: Eval) -> Install | None:
     is_promptfoo = evaluation.harness == "promptfoo"
-    if not (is_promptfoo or (project.is_node() and evaluation.harness is None)):
+    is_node = project.is_node() or re.match(r"(node|npx)\b", evaluation.command)
+    if not (is_promptfoo or (is_node and evaluation.harness is None)):
         return None
     locked = (command for lock, command in NODE_LOCKS.items() if Path(lock).is_file())
     own = next(locked, "npm install") if project.is_node() else None
@@ -49,8 +51,13 @@ def for_python(evaluation: Eval) -> Install | None:
         return Install([]) if re.search(r"\bpython", evaluation.command) else None
     listed = ("requirements.txt", "pyproject.toml")
     unpinned = tuple(package for package in evaluation.packages if not project.mentions(_name(package), *listed))
-    command = shlex.join(["pip", "install", *own, *evaluation.packages])
-    return Install([command], shlex.join(["pip", "install", *own]) if own else None, unpinned)
+    return Install([_with_pip([*own, *evaluation.packages])], _with_pip(own) if own else None, unpinned)
+
+
+def _with_pip(arguments: list[str]) -> str:
+    """Beside requirements that have hashes, pip takes nothing that has none."""
+    calls = [arguments[:2], arguments[2:]] if project.has_hashes() else [arguments]
+    return " && ".join(shlex.join(["pip", "install", *own]) for own in calls if own)
 
 
 def _with_uv(packages: list[str]) -> Install:

@@ -14,6 +14,7 @@ from flipgate.version import __version__
 GITLAB_CI_FILE = ".gitlab-ci.yml"
 UNKNOWN_OWNER = "OWNER"
 ACTION_PATTERN = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+", re.ASCII)
+_USUAL_MINOR = 12
 
 
 def _git(*arguments: str) -> str:
@@ -62,6 +63,18 @@ def pip_arguments() -> list[str]:
     if Path("requirements.txt").is_file():
         return ["-r", "requirements.txt", *(["-e", "."] if "build-system" in tables else [])]
     return ["-e", "."] if tables & {"project", "build-system"} or Path("setup.py").is_file() else []
+
+
+def has_hashes() -> bool:
+    return "--hash" in _text("requirements.txt")
+
+
+def python_version() -> str:
+    """The one that the project pins, or else the usual one, unless the project needs a later."""
+    if pinned := re.match(r"\s*(3\.[0-9]{1,2})\b", _text(".python-version")):
+        return pinned[1]
+    least = re.search(r"^requires-python *= *.(?:>=|~=|==) *3\.([0-9]{1,2})\b", _text("pyproject.toml"), re.MULTILINE)
+    return f"3.{max(int(least[1]) if least else 0, _USUAL_MINOR)}"
 
 
 def locked_by_uv(package: str) -> bool:

@@ -65,6 +65,8 @@ class Manifest(Struct, kw_only=True):
     """The cap, if it was given beside the config."""
     stopped: _Sentence | None = "The run did not reach its end."
     """Null once the gate has asked for nothing more. It is written first, since a killed run writes nothing."""
+    reached_verdict: bool = False
+    """Also where the base failed in a round. Not where the candidate did, or the run was killed."""
     notes: Annotated[list[_Sentence], Meta(max_length=20)] = []
 
 

@@ -240,6 +240,38 @@ def test_a_crashed_eval_fails_both_jobs_and_leaves_no_baseline(github, run_eval,
     assert gate(trigger, job, fail_on="never").code == 2
 
 
+def test_a_candidate_that_crashes_in_a_round_fails_the_gate_too(github, run_eval, gate):
+    run_eval(github.push(PROJECT))
+    crash = {"eval.py": "import os\nassert 'FLIPGATE_CASES' not in os.environ\n" + EVAL}
+    trigger = github.push_to(github.open_pull(), SMALL_DROP | crash)
+    job = run_eval(trigger)
+    step = gate(trigger, job)
+    assert (job.code, step.code) == (2, 2) and "did not finish its rounds" in step.summary
+
+
+def test_a_confirmed_drop_is_not_lost_with_its_baseline(github, run_eval, gate):
+    github.push(PROJECT, results=BAD)
+    base = github.push(results=GOOD)
+    trigger = github.push_to(github.open_pull(), SMALL_DROP)
+    job = run_eval(trigger)
+    assert gate(trigger, job).code == 1
+    github.artifacts[:] = [each for each in github.artifacts if each["workflow_run"]["id"] != base.run["id"]]
+    step = gate(trigger, job)
+    assert step.code == 2 and "Re-run all jobs" in step.summary
+
+
+def test_a_confirmed_drop_is_not_lost_with_its_history(github, run_eval, gate):
+    run_eval(github.push(PROJECT | {"eval.py": FLAKY_EVAL}))
+    for _ in range(5):
+        run_eval(github.push())
+    trigger = github.push_to(github.open_pull(), {"failing.txt": "4"})
+    job = run_eval(trigger)
+    assert gate(trigger, job).code == 1
+    for history in (each for each in github.artifacts if each["name"] == "flipgate-history"):
+        github.blobs[history["id"]] = b"<html>Try again</html>"
+    assert gate(trigger, job).code == 2
+
+
 def test_the_pull_request_that_adds_the_eval_only_warns(github, run_eval, gate):
     trigger = github.push_to(github.open_pull(), PROJECT)
     job = run_eval(trigger)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.hosts.github.steps import BAD, GOOD
+from tests.hosts.gitlab.fake import ACCESS_TOKEN
 from tests.hosts.gitlab.server import DOCUMENTED, IN_SOURCE
 from tests.hosts.loopback import Answer
 
@@ -105,3 +106,9 @@ def test_a_refusal_of_the_job_token_is_not_taken_for_an_absence(gate, gitlab, se
     server.open_to_jobs = DOCUMENTED - {closed}
     done = gate(gitlab.push_to(gitlab.open_merge_request()), BAD, token=None)
     assert done.code == 2 and "FLIPGATE_GITLAB_TOKEN" in done.log
+
+
+def test_a_reply_that_quotes_the_token_is_not_printed_by_the_evals_job(gate, gitlab, change, server):
+    server.faults = {"file": Answer(401, {"message": f"bad token {ACCESS_TOKEN}"})}
+    done = gate.run(gitlab.push_to(change), ["run", "--host", "gitlab", "--", "true"], job="eval")
+    assert done.code == 2 and "bad token ***" in done.log and ACCESS_TOKEN not in done.log
