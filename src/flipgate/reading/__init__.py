@@ -26,6 +26,7 @@ from flipgate.reading.loading import Loaded, file_in_several, load, no_cases
 from flipgate.reading.match import match_arms, match_fresh, name_by_suite, refuse_reordered, shared_titles
 from flipgate.reading.options import ReadOptions
 from flipgate.reading.roles import Roles, decide
+from flipgate.reading.runs import lay_out
 from flipgate.reading.sources import Source, find_files, is_found_in
 from flipgate.reading.table import Table
 from flipgate.reading.text import InputFile
@@ -138,7 +139,11 @@ def _to_arms(arms: Sequence[Loaded], roles: Roles, titles: frozenset[str] = froz
         for file in own:
             name_by_suite(file, titles)
     refuse_reordered([file for own in files for file in own])
-    return [replace(to_arm(arm, own, roles), shared_titles=titles) for arm, own in zip(arms, sets, strict=True)]
+    layout, read = None, []
+    for arm, own_sets, own in zip(arms, sets, files, strict=True):
+        layout = lay_out(own_sets, layout)
+        read.append(replace(to_arm(arm, own, layout, roles), shared_titles=titles))
+    return read
 
 
 def _attempts(name: str, tables: Sequence[Table], arm: Loaded, roles: Roles) -> list[Attempts]:

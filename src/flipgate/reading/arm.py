@@ -16,7 +16,7 @@ from flipgate.reading.loading import Loaded
 from flipgate.reading.marks import mark
 from flipgate.reading.records import Group
 from flipgate.reading.roles import Roles
-from flipgate.reading.runs import Sets, case_ids, lay_out
+from flipgate.reading.runs import Layout, case_ids
 from flipgate.reading.values import combine, digest, digests
 from flipgate.results import Hashes, Ints, Marks, Results
 
@@ -68,9 +68,7 @@ class Arm(Results):
         return replace(self, ids=ids, keys=keys, content=content, named_by=by)
 
 
-def to_arm(loaded: Loaded, sets: Sets, roles: Roles) -> Arm:
-    files = [file for _, own in sets for file in own]
-    layout = lay_out(sets)
+def to_arm(loaded: Loaded, files: Sequence[Attempts], layout: Layout, roles: Roles) -> Arm:
     rows, columns = layout.rows, layout.rows.columns
     order = _in_order(layout.case, layout.run, len(layout.runs))
     case = layout.case[order]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -107,9 +108,10 @@ def labels(cells: Sequence[Any]) -> list[Any]:
     try:
         texts: list[Any] = list(map(str.strip, cells))
     except TypeError:
-        if set(map(type, cells)) == {int}:
-            # Three times as fast as calling `str` on each.
-            return msgspec.json.encode(cells)[1:-1].decode().split(",")
+        # For whole numbers, this is three times as fast as calling `str` on each.
+        with suppress(TypeError):
+            if not (listed := msgspec.json.encode(cells)[1:-1]).translate(None, b"0123456789,-"):
+                return listed.decode().split(",")
         texts = mapped(cells, lambda cell: label(cell) or "")
     if not all(map(str.isascii, texts)):
         texts = list(map(one_spelling, texts))

@@ -38,10 +38,14 @@ class Layout(Struct, frozen=True):
     """Per case."""
 
 
-def lay_out(sets: Sets) -> Layout:
+def lay_out(sets: Sets, other: Layout | None = None) -> Layout:
+    """The `other` arm mostly has the same ids in the same order, which then need no second sort."""
     files = [file for _, own in sets for file in own]
     rows = _join(files)
-    names, case = index_names(_identities(rows))
+    if other and _identities(other.rows) == _identities(rows):
+        names, case = other.names, other.case
+    else:
+        names, case = index_names(_identities(rows))
     runs: list[str] = []
     numbers, start = [], 0
     for source, own in sets:

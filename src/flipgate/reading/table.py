@@ -57,7 +57,12 @@ class Column:
             longest = 0 if self.whole or str not in kinds else max(len(v) for v in values if type(v) is str)
             if list in kinds or dict in kinds or longest > limits.TAG_CHARACTERS:
                 values = list(map(self._compact, values))
-            self.cells += values if self.distinct is None else map(self.distinct.setdefault, values, values)
+            if self.distinct is not None and kinds <= {int, bool} and (seen := set(values)) <= {0, 1}:
+                # Python keeps one copy of these anyway.
+                self.distinct |= {value: value for value in seen}
+                self.cells += values
+            else:
+                self.cells += values if self.distinct is None else map(self.distinct.setdefault, values, values)
             if self.distinct and len(self.distinct) > limits.FIELD_VALUES:
                 self._outgrow(self.distinct)
             if self._may_be_a_score and (longest > _LONGEST_SCORE or self.distinct is None or kinds & {dict, list}):

@@ -51,13 +51,13 @@ def for_python(evaluation: Eval) -> Install | None:
         return Install([]) if re.search(r"\bpython", evaluation.command) else None
     listed = ("requirements.txt", "pyproject.toml")
     unpinned = tuple(package for package in evaluation.packages if not project.mentions(_name(package), *listed))
-    return Install([_with_pip([*own, *evaluation.packages])], _with_pip(own) if own else None, unpinned)
+    return Install(_with_pip([*own, *evaluation.packages]), " && ".join(_with_pip(own)) or None, unpinned)
 
 
-def _with_pip(arguments: list[str]) -> str:
+def _with_pip(arguments: list[str]) -> list[str]:
     """Beside requirements that have hashes, pip takes nothing that has none."""
     calls = [arguments[:2], arguments[2:]] if project.has_hashes() else [arguments]
-    return " && ".join(shlex.join(["pip", "install", *own]) for own in calls if own)
+    return [shlex.join(["pip", "install", *own]) for own in calls if own]
 
 
 def _with_uv(packages: list[str]) -> Install:
