@@ -1,8 +1,12 @@
 """Reading results in every format.
 
-A source is a list of files (sources.py). A format (formats/) turns each into records, which are gathered in a table
-(table.py). roles.py decides what the fields of all the tables mean. By those roles each table becomes attempts
-(apply_roles.py), which are sorted into cases and runs (runs.py), and the arms' names are lined up (match.py).
+Five steps, each with the modules that serve it:
+
+1. loading.py finds a source's files (sources.py) and opens each (content.py, on text, sheets, json_text and archive).
+2. A format (formats/) yields records (records.py), which table.py gathers into flat columns (nesting.py).
+3. roles.py decides what the fields of all the tables mean, by their names (names.py) and values (scores.py).
+4. apply_roles.py turns each table into attempts, with flags.py, metrics.py, naming.py and long_form.py.
+5. runs.py sorts an arm's attempts into cases and runs, arm.py makes `Results` of them, and match.py lines two arms up.
 """
 
 import os
