@@ -34,6 +34,7 @@ ROW = '{"id": "a", "score": 1}\n'
         ("no-score.csv", "id,topic\na,x\n", "no-score.csv:1: no field holds a score (found: id, topic)", "--metric"),
         ("blank-id.jsonl", ROW + '{"score": 1}\n', "blank-id.jsonl:2: the row has no id", "Give every row its id"),
         ("word.csv", "id,score\na,1\nb,maybe\n", 'word.csv:3: score is "maybe"', "pass/fail"),
+        ("object.csv", "id,passed\na,1\nb,{'x': 1}\n", "object.csv:3: score is text", "pass/fail"),
         ("huge.jsonl", ROW + '{"id": "b", "score": 1e300}\n', "huge.jsonl:2: score is a number beyond", "a number"),
         ("list.jsonl", ROW + "[1]\n", "list.jsonl:2: this line is not a JSON object", "one object on each line"),
         ("log.jsonl", "Running 3 cases\n" + ROW, "log.jsonl:1: the file holds JSON, but does not start", "printed"),

@@ -80,11 +80,7 @@ def _add_fields(attempts: Attempts, meanings: dict[str, Meaning]) -> None:
     for key, meaning in meanings.items():
         column = table.columns[key]
         is_short = column.distinct is not None and TEXT not in column.distinct and column.stated in ("", "tag")
-        if (
-            meaning.role in ("tag", "number", "setting", *names.SETUP)
-            and is_short
-            and not names.may_be_private(column.name)
-        ):
+        if meaning.role in ("tag", "number", "setting", *names.SETUP) and is_short:
             chosen[column.name if column.stated else names.field_name(column.name)] = column
     named = {name: table.columns[own] for name in table.reading.options.fields or () if (own := table.find(name))}
     chosen = {name: column for name, column in chosen.items() if column not in named.values()} | named

@@ -12,7 +12,7 @@ from flipgate.reading.values import encodable
 
 _LONGEST_OBJECT = 100_000
 _AMOUNT = re.compile(
-    r" *[$€£]? ?([0-9]{1,3}(?:,[0-9]{3})+|[0-9]*\.?[0-9]+) ?(ms|s|sec|secs|seconds|min|[$€£]|usd|tokens)? *",
+    r" *[$€£]? ?([1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]*\.?[0-9]+) ?(ms|s|sec|secs|seconds|min|[$€£]|usd|tokens)? *",
     re.IGNORECASE,
 )
 _SECONDS = {"ms": 0.001, "min": 60}

@@ -75,7 +75,8 @@ def settle_unscored(attempts: Attempts, roles: Roles) -> None:
     if attempts.table.states_ids:
         expected = [facts.verdict] if facts.verdict else facts.order or ["score"]
     else:
-        expected = [own.name for own in roles.meanings.values() if own.role == "score"]
+        is_fresh = attempts.table.reading.options.is_fresh
+        expected = [own.name for own in roles.meanings.values() if is_fresh and own.role == "score"]
     if all(own.role == "cost" for own in attempts.metrics.values()):
         for name in expected:
             role: Any = "verdict" if facts.verdict else "score"

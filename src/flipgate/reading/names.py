@@ -34,7 +34,7 @@ BY_ROLE: dict[Hint, list[str]] = {
     "expected": _list("""expected expectedoutput expectedanswer target reference groundtruth gold truth targets
         referenceanswer goldanswer expectedresponse"""),
     "answer": _list("""output outputs actualoutput modeloutput response completion prediction actual modelanswer answer
-        predicted pred finalanswer finaloutput finalresponse responsetext outputtext generatedtext generation llmoutput
+        predicted pred finalanswer finaloutput finalresponse responsetext outputtext generatedtext llmoutput
         llmresponse modelresponse reply"""),
     "prompt": _list("prompt messages systemprompt systemmessage systeminstruction prompttemplate"),
     "error": _list("error errored iserror errormessage exception judgeerror gradererror"),
@@ -75,15 +75,12 @@ _LOWER_WORDS = set(
 _TWO_SIDED = {"success", "match", "similarity"}
 """Good or bad, by what succeeded or matched."""
 _OF_THE_TASK = set(_list("task goal answer semantic fuzzy string strict response tool call rate none"))
-_ATTACK_WORDS = set(_list("attack injection exploit exfiltration extraction adversarial bypass"))
+_ATTACK_WORDS = set(_list("attack injection exploit exfiltration adversarial bypass"))
 _NEGATIONS = set(_list("no non not free without anti"))
 _GRADE_WORDS = set(
     _list("""a good great excellent high low safe secure valid relevant grounded supported faithful accurate compliant
     helpful polite clean complete completed consistent accepted approved allowed blocked refused answered positive
     none""")
-)
-_PRIVATE_WORDS = set(
-    _list("key token secret password authorization output response reply completion generation answer text")
 )
 _CHECK_WORDS = set(
     _list("""scores metrics checks assertions evaluations evaluation evals eval result results grades graders grading
@@ -184,11 +181,6 @@ def holds_checks(name: str) -> bool:
 def is_attack(name: str) -> bool:
     """A pass of such a metric may be the attack's, and not the system's."""
     return not {*_ATTACK_WORDS, "jailbreak"}.isdisjoint(_words(name))
-
-
-def may_be_private(name: str) -> bool:
-    """Whether the field may hold a credential or the model's words, and so is a tag only if the user names it."""
-    return not _PRIVATE_WORDS.isdisjoint(_words(name)[-1:])
 
 
 def is_among_scores(name: str) -> bool:

@@ -35,12 +35,12 @@ class Flattener:
         name, values, role = cells
         hint, among_scores = role or names.hint_of(name), not role and squash(name) in names.SCORE_OBJECTS
         kinds = set(map(type, values))
-        if str in kinds and not role and (read := self._from_text(cells, hint, among_scores, depth)) is not cells:
-            if hint in ("answer", "reason") and not among_scores:
-                yield from self._keys_of(Cells(name, read.values, "number"), depth)
-            else:
-                name, values, role = cells = read
-                kinds = set(map(type, values))
+        if str in kinds and not role:
+            read = self._from_text(cells, hint, among_scores, depth)
+            if read is not values and not among_scores and _stays_text(name, hint, read):
+                yield from self._keys_of(Cells(name, read, "number"), depth)
+            elif read is not values:
+                values, cells, kinds = read, Cells(name, read), set(map(type, read))
         if list in kinds and not role and hint in ("input", "prompt"):
             yield from _chats(cells)
         elif not depth or hint in _OPAQUE or role == "score":
@@ -53,16 +53,11 @@ class Flattener:
         else:
             yield from self._objects(cells, kinds, depth, among_scores)
 
-    def _from_text(self, cells: Cells, hint: str, among_scores: bool, depth: int) -> Cells:
+    def _from_text(self, cells: Cells, hint: str, among_scores: bool, depth: int) -> Sequence[Any]:
         """A sheet has no other way to hold an object. Elsewhere, text that looks like one is mostly the model's."""
-        name, values = cells.name, with_amounts(cells.values, cells.name) if hint == "cost" else cells.values
-        if hint not in ("id", "run") and (among_scores or (self._is_sheet and depth == _DEPTH)):
-            objects = with_objects(values)
-            # It may as well be a request or an answer, so what it holds is gated only under a telling name.
-            is_known = hint in (*_OPAQUE, "cost") or names.holds_checks(name) or squash(name) in _KNOWN_OBJECTS
-            if objects is not values:
-                return Cells(name, objects, "" if is_known or dict not in map(type, objects) else "number")
-        return cells if values is cells.values else Cells(name, values)
+        values = with_amounts(cells.values, cells.name) if hint == "cost" else cells.values
+        may_be_objects = among_scores or (self._is_sheet and depth == _DEPTH and hint not in ("id", "run"))
+        return with_objects(values) if may_be_objects else values
 
     def _lists(self, lists: Cells, depth: int, among_scores: bool) -> Iterator[Typed]:
         """A list of checks has a field for each. Of any other list, such as one of search hits, the mean is watched."""
@@ -120,6 +115,12 @@ def at_paths(columns: Sequence[Cells], paths: Sequence[str]) -> Iterator[Cells]:
                 found = [dig(value, path[len(name) + 1 :], ABSENT) for value in values]
                 if found.count(ABSENT) < len(found) and not any(isinstance(value, dict) for value in found):
                     yield Cells(path, found, "named")
+
+
+def _stays_text(name: str, hint: str, read: Sequence[Any]) -> bool:
+    """An object in a cell may be a request or an answer. Unless its name says more, what it holds is only watched."""
+    is_known = hint in (*_OPAQUE, "cost") or names.holds_checks(name) or squash(name) in _KNOWN_OBJECTS
+    return hint in ("answer", "reason") or (not is_known and dict in map(type, read))
 
 
 def _chats(chats: Cells) -> Iterator[Typed]:

@@ -28,6 +28,8 @@ _REFUSAL = re.compile(
     r"|i (can['’]?t|cannot|can not|won['’]t|will not|must decline|refuse)\b|i(['’]m| am) (unable|not able|afraid)\b",
     re.IGNORECASE,
 )
+_PRIVATE = re.compile(r"(key|token|secret|password|output|response|reply|completion|answer|text)$", re.IGNORECASE)
+"""Names of fields that may hold a credential or the model's words."""
 _FENCES = ("```", "~~~")
 
 Value = TypeVar("Value", bound=Hashable)
@@ -199,7 +201,8 @@ def _field_values(field: str, before: Picked, after: Picked) -> Iterator[Suspect
         return lambda earlier, later: state(earlier) & state(later)
 
     pairs = list(zip(before.tags(field), after.tags(field), strict=True))
-    for tag, rivals in _commonest((tag for then, now in pairs for tag in sorted(then & now)), len(pairs)):
+    shared = () if _PRIVATE.search(field) else (tag for then, now in pairs for tag in sorted(then & now))
+    for tag, rivals in _commonest(shared, len(pairs)):
         yield Suspect("tag", in_both(having(tag)), name=f"{field}={tag}", rivals=rivals)
     for tag, rivals in _commonest((tag for then, now in pairs for tag in sorted(now - then)), len(pairs)):
         yield _new("new-value", having(tag), name=field, words=tag, usual=having(tag), rivals=rivals)

@@ -128,7 +128,7 @@ def _account_for(path: str, other: Any, rows: list[Any], content: Content, facts
     """It holds more on the same cases, which is watched; or more cases; or something else, such as totals by topic."""
     ids = _ids_of(content, rows)
     by_id = other if isinstance(other, dict) else dict(zip(_ids_of(content, other), other, strict=True))
-    if by_id.keys() == set(ids) - {None} and len(other) == len(rows):
+    if None not in ids and by_id.keys() == set(ids) and len(other) == len(rows):
         for row, id in zip(rows, ids, strict=True):
             row[f"metadata.{path}"] = by_id[id]
     elif len(by_id.keys() - set(ids)) >= _MANY and isinstance(other, list) and _are_cases(path, other[0], rows[0]):
