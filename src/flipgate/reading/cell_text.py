@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from flipgate.phrases import encodable
 from flipgate.reading.json_text import loads
-from flipgate.reading.values import encodable
 
 _LONGEST_OBJECT = 100_000
 _AMOUNT = re.compile(

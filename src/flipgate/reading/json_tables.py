@@ -13,17 +13,21 @@ def rows_of_table(file: InputFile, table: Any, id_field: str | None) -> list[Row
         return None
     if isinstance(table.get("columns"), list) and isinstance(table.get("data"), list):
         return _from_header_and_data(file, list(map(str, table["columns"])), table["data"])
-    hints = {"id" if name == id_field else names.hint_of(name) for name in table}
     kinds = set(map(type, table.values()))
-    if len(table) < 2 or kinds not in ({list}, {dict}) or hints.isdisjoint(("id", "input", "prompt", "score")):
+    if len(table) < 2 or kinds not in ({list}, {dict}):
         return None
+    hints = {"id" if name == id_field else names.hint_of(name) for name in table}
+    names_its_cases = not hints.isdisjoint(("id", "input", "prompt"))
     if kinds == {list}:
         # A list of objects is rather the cases themselves, in a wrapper.
         is_wrapper = "id" not in hints and any(isinstance(cell, dict) for cells in table.values() for cell in cells[:1])
-        columns = {name: dict(enumerate(cells)) for name, cells in table.items()}
-        return None if is_wrapper or hints.isdisjoint(("id", "input", "prompt")) else _from_columns(file, columns)
+        if is_wrapper or not names_its_cases:
+            return None
+        return _from_columns(file, {name: dict(enumerate(cells)) for name, cells in table.items()})
+    if not names_its_cases and "score" not in hints:
+        return None
     first, *others = table.values()
-    if all(index.isdecimal() for cells in table.values() for index in cells) and hints & {"id", "input", "prompt"}:
+    if names_its_cases and all(index.isdecimal() for cells in table.values() for index in cells):
         return _from_columns(file, table)
     # pandas keys each column by the frame's index, which may hold the ids.
     if len(first) > 1 and all(cells.keys() == first.keys() for cells in others):

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from flipgate.phrases import encodable
 from flipgate.reading.records import Batch, Cells, to_columns
 from flipgate.reading.text import RIGHT_FILE, InputFile
-from flipgate.reading.values import encodable
 
 Row = dict[str, Any]
 

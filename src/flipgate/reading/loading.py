@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from flipgate.errors import InputError
-from flipgate.phrases import some
+from flipgate.phrases import encodable, some
 from flipgate.reading.admit import admit
 from flipgate.reading.content import Content
 from flipgate.reading.formats import recognise
@@ -18,7 +18,6 @@ from flipgate.reading.records import Facts, NotResults
 from flipgate.reading.sources import Files, Found, identity
 from flipgate.reading.table import Table
 from flipgate.reading.text import RIGHT_FILE, InputFile
-from flipgate.reading.values import encodable
 
 
 class Loaded(Struct):

@@ -26,9 +26,7 @@ def add_scores(attempts: Attempts, meanings: dict[str, Meaning]) -> None:
         elif column.stated == "score":
             attempts.notes.append(f"{clip(column.name)} was not read, as it has neither numbers nor grades.")
         elif meaning.usual:
-            cells = np.fromiter(column.cells or [TEXT] * table.rows, object)
-            is_usual = (np.array(mapped(cells.tolist(), leading_word), object) == meaning.usual).astype(np.float64)
-            attempts.numbers[meaning.name] = Scores(is_usual, cells != ABSENT, counts_a_word=True)
+            attempts.numbers[meaning.name] = _having_word(column.cells or [TEXT] * table.rows, meaning.usual)
         elif meaning.name:
             attempts.numbers[meaning.name] = Scores(table.scores(key).values, table.scores(key).applies)
     guessed = sorted(
@@ -37,6 +35,11 @@ def add_scores(attempts: Attempts, meanings: dict[str, Meaning]) -> None:
     if guessed and len(guessed) < sum(scores.role == "score" for scores in attempts.metrics.values()):
         remedy = "If that is wrong, use --metric, or `gate: false` or `direction` in the config."
         attempts.notes.append(f"Also read as scores: {some(guessed)}. {remedy}")
+
+
+def _having_word(cells: list[Any], word: str) -> Scores:
+    values = np.array(mapped(cells, lambda cell: leading_word(cell) == word), np.float64)
+    return Scores(values, np.array([cell is not ABSENT for cell in cells]), counts_a_word=True)
 
 
 def _metric(attempts: Attempts, key: str, meaning: Meaning) -> Scores:

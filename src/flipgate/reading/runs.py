@@ -42,10 +42,11 @@ def lay_out(sets: Sets, other: Layout | None = None) -> Layout:
     """The `other` arm mostly has the same ids in the same order, which then need no second sort."""
     files = [file for _, own in sets for file in own]
     rows = _join(files)
-    if other and _identities(other.rows) == _identities(rows):
+    identities = _identities(rows)
+    if other and _identities(other.rows) == identities:
         names, case = other.names, other.case
     else:
-        names, case = index_names(_identities(rows))
+        names, case = index_names(identities)
     runs: list[str] = []
     numbers, start = [], 0
     for source, own in sets:

@@ -12,9 +12,9 @@ import msgspec
 from msgspec import Struct
 
 from flipgate.errors import InputError
-from flipgate.phrases import some
+from flipgate.phrases import encodable, some
 from flipgate.reading.text import InputFile
-from flipgate.reading.values import encodable, natural
+from flipgate.reading.values import natural
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".eval")
 IN_MEMORY = "rows in memory"

@@ -14,8 +14,8 @@ from typing import BinaryIO, TextIO
 import click
 
 from flipgate.errors import InputError
+from flipgate.phrases import encodable
 from flipgate.reading import limits
-from flipgate.reading.values import encodable
 
 BLOCK_CHARACTERS = 1 << 17
 """Small enough that a block's rows stay in the processor's cache."""

@@ -31,11 +31,6 @@ def squash(name: str) -> str:
     return re.sub(r"[^\w.@^+#<=>]|_|\B#", "", name.lower()) or name
 
 
-def encodable(text: str) -> str:
-    """Spell out lone surrogates, which no UTF-8 encoder takes."""
-    return text.encode(errors="backslashreplace").decode()
-
-
 def label(value: object) -> str | None:
     """A scalar as a name: 7, 7.0 and "7" are all `7`. None for a blank, or for what is not a scalar."""
     if isinstance(value, str):

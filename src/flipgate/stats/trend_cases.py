@@ -25,8 +25,6 @@ class Break(Struct, frozen=True):
 
     last_good: int
     first_bad: int
-    lows: int
-    """In all."""
     chance: float
     """That a shuffle of its scores ends with as many."""
     clean: bool
@@ -37,21 +35,23 @@ def lasting_breaks(scores: Floats, tolerance: float) -> dict[int, Break]:
     """By column. `scores` has a row for each run, oldest first, in which NaN is no score and higher is better."""
     if len(scores) < LEAST_RUNS:
         return {}
-    moving = np.flatnonzero(np.fmax.reduce(scores) - np.fmin.reduce(scores) > tolerance).tolist()
+    highest, lowest = np.fmax.reduce(scores), np.fmin.reduce(scores)
+    moving = np.flatnonzero(highest - lowest > tolerance).tolist()
+    lows = (scores < (highest + lowest) / 2).sum(axis=0).tolist()
     breaks = {case: found for case in moving if (found := _break_in(scores[:, case]))}
     clean_at = Counter(each.first_bad for each in breaks.values() if each.clean)
-    with_lows = Counter((scores < (np.fmax.reduce(scores) + np.fmin.reduce(scores)) / 2).sum(axis=0)[moving].tolist())
+    with_lows = Counter(lows[case] for case in moving)
     flaky = len(moving) - clean_at.total()
 
-    def is_beyond_chance(found: Break) -> bool:
+    def is_beyond_chance(case: int, found: Break) -> bool:
         if not found.clean:
             return flaky * found.chance <= _BY_CHANCE
         # The flaky cases with just this number of low scores are at least one in as many as there are runs.
         seen = clean_at[found.first_bad]
-        expected = max(flaky / len(scores), with_lows[found.lows] - seen) * found.chance
+        expected = max(flaky / len(scores), with_lows[lows[case]] - seen) * found.chance
         return expected <= _CLEAN_BY_CHANCE * seen and bool(special.pdtrc(seen - 1, expected) <= _ALL_BY_CHANCE)
 
-    return {case: found for case, found in breaks.items() if is_beyond_chance(found)}
+    return {case: found for case, found in breaks.items() if is_beyond_chance(case, found)}
 
 
 def _break_in(scores: Floats) -> Break | None:
@@ -66,7 +66,6 @@ def _break_in(scores: Floats) -> Break | None:
     return Break(
         last_good=int(runs[start - 1]),
         first_bad=int(runs[start]),
-        lows=int(low.sum()),
         chance=math.comb(int(low.sum()), len(after)) / math.comb(len(values), len(after)),
         clean=bool(wide_gap and not low[:start].any()),
     )

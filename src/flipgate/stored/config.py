@@ -1,12 +1,14 @@
 """Reading flipgate.yml, with errors that name the line and the nearest known key."""
 
+from __future__ import annotations
+
 import contextlib
 import difflib
 import math
 import re
 from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
-from typing import Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import msgspec
 
@@ -16,7 +18,9 @@ from flipgate.policy import Code, Level, MetricPolicy, Policy, RunPolicy
 from flipgate.reading import limits
 from flipgate.reading.text import InputFile
 
-Keys = tuple[str, ...]
+if TYPE_CHECKING:
+    from flipgate.stored.yaml_text import Keys
+
 Section = TypeVar("Section", MetricPolicy, RunPolicy)
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

@@ -83,13 +83,14 @@ def _assumed_directions(measured: Measurement) -> Iterator[Finding]:
 
 def _losses_or_failed_judges(comparison: Comparison) -> Iterator[Finding]:
     """On a scale of -1, 0 and 1, a -1 is read as a loss. If it is a judge that failed, it cancels real failures."""
-    for name in (each.name for each in comparison.metrics if each.gated):
+    for metric in comparison.gated:
+        name = metric.name
         arms = comparison.baseline.metrics[name], comparison.candidate.metrics[name]
         has_losses = (arms[0].values == -1).any() and np.isin(np.nan_to_num(arms[0].values), (-1, 0, 1)).all()
         if not has_losses or comparison.policy.for_metric(name).unscored is not None:
             continue
         before, after = _paired_means(comparison, *(np.where(own.values == -1, np.nan, own.values) for own in arms))
-        gains = (after - before) * comparison.metric(name).scale.sign
+        gains = (after - before) * metric.scale.sign
         if gains.sum() < 0 and _p_value(gains) <= _CLEAR_P:
             message = (
                 f"{clip(name)} is often -1, which is read as a loss. On the other cases it clearly got worse, from "

@@ -53,9 +53,11 @@ def add_run(
         broken=_why_unfinished(results, policy, metrics) or _why_short(len(results.ids), earlier, policy),
     )
     new = History(runs=[run], cases=_cases_of(results, policy))
-    _refuse_another_suite(history, new, results.source)
-    if not run.broken and _is_outage(history, new, policy, gated_metrics(results, policy, metrics)):
-        new = replace(new, runs=[replace(run, broken="It is far worse than an earlier run of the same commit.")])
+    if known := next((each for each in history.runs if each.commit == commit and not each.broken), None):
+        partner = find([history.cases[case].id for case in known.cases.tolist()], results.stable_ids)
+        _refuse_another_suite(known, run, partner, results.source)
+        if not run.broken and _is_outage(known, run, partner, policy, gated_metrics(results, policy, metrics)):
+            new = replace(new, runs=[replace(run, broken="It is far worse than an earlier run of the same commit.")])
     return merge(history, new)
 
 
@@ -159,14 +161,11 @@ def _why_short(cases: int, earlier: Sequence[Run], policy: Policy) -> str | None
     return f"It has {count(cases, 'case')}, and the last whole run had {usual:,}."
 
 
-def _is_outage(history: History, new: History, policy: Policy, gated: Mapping[str, bool]) -> bool:
-    """A re-run has the same code, so where it is far worse, the fault is not in the commit."""
-    run = new.runs[0]
-    known = next((each for each in history.runs if each.commit == run.commit and not each.broken), None)
-    if known is None:
-        return False
-    ids = [history.cases[case].id for case in known.cases.tolist()], [case.id for case in new.cases]
-    partner = find(*ids)
+def _is_outage(known: Run, run: Run, partner: Ints, policy: Policy, gated: Mapping[str, bool]) -> bool:
+    """A re-run has the same code, so where it is far worse, the fault is not in the commit.
+
+    `partner` has the re-run's case for each of the known run's, or ABSENT.
+    """
     for name in (name for name in known.metrics.keys() & run.metrics.keys() if gated.get(name)):
         before, after = column_means(known.metrics[name].values), column_means(run.metrics[name].values)[partner]
         is_lower_better = (policy.for_metric(name).direction or run.metrics[name].direction) == "lower"
@@ -176,14 +175,10 @@ def _is_outage(history: History, new: History, policy: Policy, gated: Mapping[st
     return False
 
 
-def _refuse_another_suite(history: History, new: History, source: str) -> None:
+def _refuse_another_suite(known: Run, run: Run, partner: Ints, source: str) -> None:
     """Two suites that shared a file would replace each other's run at every commit."""
-    run = new.runs[0]
-    known = next((each for each in history.runs if each.commit == run.commit), None)
-    if known is None or known.broken or not run.metrics:
-        return
-    shared = {history.cases[case].id for case in known.cases.tolist()} & {case.id for case in new.cases}
-    if not shared or not known.metrics.keys() & run.metrics.keys():
+    shared = (partner != ABSENT).any()
+    if run.metrics and not (shared and known.metrics.keys() & run.metrics.keys()):
         raise InputError(
             f"the history already has commit {clip(run.commit)}, with other {'metrics' if shared else 'cases'}",
             fix="Give each suite a history file of its own, and add all shards of one suite together.",
